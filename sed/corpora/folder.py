@@ -1,0 +1,129 @@
+"""The corpus folder that users put their own sounds in. `docs/corpora.md` shows the layout."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from statistics import median_low
+from typing import Any
+
+from sed import labels
+from sed.audio import find_audio
+from sed.corpora.corpus import SPLITS, Clip, Corpus, Recording, Split
+from sed.corpora.holdout import held_out_sources
+from sed.errors import InputError
+from sed.labels.rows import read_pairs
+
+log = logging.getLogger(__name__)
+
+PIECE_S = 30.0  # long backgrounds are used in pieces, so that all of them is heard and none is read whole
+LABEL_ENDINGS = (".txt", ".tsv", ".csv", ".json", ".Table.1.selections.txt")
+
+Groups = dict[str, list[Any]]  # clips or recordings, by their folder within a split
+
+
+def load(root: Path, *, backgrounds: Path | None = None, speech: Path | None = None, channel: int | None = None) -> Corpus:
+    """Read a corpus folder. `backgrounds` and `speech` replace its own, and are split by file."""
+    sources = read_pairs(root / "sources.csv", "file", "source")
+    label_map = read_pairs(root / "label_map.csv", "label", "class")
+
+    def open_clip(path: Path) -> Clip:
+        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+        return Clip.open(path, sources.get(name, name), channel=channel)
+
+    folders = {split: root / split for split in SPLITS if (root / split).is_dir()} or {"train": root}
+    groups = {split: _read_split(folder, root, open_clip, label_map) for split, folder in folders.items()}
+    class_names = sorted(name.removeprefix("events/") for name in groups.get("train", {}) if "/" in name)
+    if not class_names:
+        raise InputError(f"{root}: not a corpus folder; it needs audio in train/events/<class>/")
+    for kind, elsewhere in (("backgrounds", backgrounds), ("speech", speech)):
+        if elsewhere is not None:
+            for group in groups.values():
+                group.pop(kind, None)
+            groups["train"][kind] = _pieces([open_clip(path) for path in find_audio(elsewhere)])
+            if not groups["train"][kind]:
+                raise InputError(f"{elsewhere}: no audio files found")
+    _refuse_leaks(groups)
+    for split in ("test", "validation"):
+        groups[split] = groups.get(split, {}) | _split_off(groups["train"], groups.get(split, {}), split)
+
+    rate = median_low(item.sample_rate for name, items in groups["train"].items() if "/" in name for item in items)
+    splits = {split: _as_split(groups[split], class_names) for split in SPLITS}
+    return Corpus(root.resolve().name, root, tuple(class_names), 44_100 if rate >= 44_100 else 16_000, splits)
+
+
+def _read_split(folder: Path, root: Path, open_clip: Callable[[Path], Clip], label_map: dict[str, str]) -> Groups:
+    groups: Groups = {}
+    for class_folder in sorted((folder / "events").glob("[!.]*/")):
+        clips = [open_clip(path) for path in find_audio(class_folder)]
+        if not clips:
+            raise InputError(f"{class_folder}: an empty class; add audio to it, or remove the folder")
+        if label := label_map.get(class_folder.name, class_folder.name):
+            groups.setdefault(f"events/{label}", []).extend(clips)
+    for kind in ("backgrounds", "busy", "speech"):
+        groups[kind] = _pieces([open_clip(path) for path in find_audio(folder / kind)])
+    groups["recordings"] = [_recording(open_clip(path), root, label_map) for path in find_audio(folder / "recordings")]
+    return {name: items for name, items in groups.items() if items}
+
+
+def _pieces(clips: list[Clip]) -> list[Clip]:
+    pieces = []
+    for clip in clips:
+        if clip.duration_s < 2 * PIECE_S:
+            pieces.append(clip)
+            continue
+        for number in range(int(clip.duration_s // PIECE_S)):
+            # One or two long recordings can only be split by time.
+            source = clip.source if len(clips) >= len(SPLITS) else f"{clip.source} #{number}"
+            span_s = (number * PIECE_S, (number + 1) * PIECE_S)
+            pieces.append(replace(clip, source=source, duration_s=PIECE_S, span_s=span_s))
+    return pieces
+
+
+def _recording(clip: Clip, root: Path, label_map: dict[str, str]) -> Recording:
+    path = clip.path
+    beside = [path.with_name(stem + ending) for stem in (path.stem, path.name) for ending in LABEL_ENDINGS]
+    found = [candidate for candidate in beside if candidate.is_file()]
+    if len(found) != 1:
+        raise InputError(f"{path}: needs exactly one label file beside it, such as {beside[0].name}")
+    table = labels.read(found[0])
+    if len(table) > 1:
+        raise InputError(f"{found[0]}: names several recordings; give each its own label file")
+    mapped = [event._replace(label=label_map.get(event.label, event.label)) for rows in table.values() for event in rows]
+    events = tuple(sorted(event for event in mapped if event.label))
+    return Recording(path.relative_to(root).as_posix(), replace(clip, keep_offset=True), events)
+
+
+def _refuse_leaks(groups: dict[str, Groups]) -> None:
+    seen: dict[str, tuple[str, Path]] = {}
+    for split, group in groups.items():
+        for item in (item for items in group.values() for item in items):
+            clip = item.clip if isinstance(item, Recording) else item
+            first_split, first_path = seen.setdefault(clip.content, (split, clip.path))
+            if first_split != split:
+                raise InputError(f"{first_path} and {clip.path} are the same file in two splits; remove one")
+
+
+def _split_off(train: Groups, present: Groups, split: str) -> Groups:
+    """Move out of `train` what `split` lacks altogether. Its own recordings stand in for isolated events."""
+    has_events = any("/" in name or name == "recordings" for name in present)
+    lacking = {
+        name: items
+        for name, items in train.items()
+        if name not in present and (name in ("backgrounds", "speech") or ("/" in name and not has_events))
+    }
+    held = held_out_sources(lacking, split)
+    # A copy of a held-out file goes with it, whatever its name.
+    contents = {(item.content, item.span_s) for items in lacking.values() for item in items if item.source in held}
+    moved = {name: [item for item in items if (item.content, item.span_s) in contents] for name, items in lacking.items()}
+    for name, items in lacking.items():
+        train[name] = [item for item in items if (item.content, item.span_s) not in contents]
+    if moved:
+        counts = ", ".join(f"{len(moved[name])} of {len(lacking[name])} in {name}" for name in moved)
+        log.info("Split off %s data by source: %s", split, counts)
+    return moved
+
+
+def _as_split(groups: Groups, class_names: list[str]) -> Split:
+    events = {label: groups.get(f"events/{label}", []) for label in class_names}
+    return Split(events, *(groups.get(kind, []) for kind in ("backgrounds", "busy", "speech", "recordings")))

@@ -1,0 +1,164 @@
+"""A .tflite file -> events: all that a board needs. Neither TensorFlow nor Keras is imported."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sed import audio, modelfile
+from sed.audio.conditioning import as_float, check_format, check_samples
+from sed.errors import InputError
+from sed.events import Event, frame_time_s
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "wang2017"
+MAX_CALL_FRAMES = 128  # enough to hide Python's share, few enough for the tensors to stay in the cache
+
+Audio = str | PathLike[str] | tuple[np.ndarray, int]
+
+
+class Update(NamedTuple):
+    """What one block of a stream brought to light."""
+
+    scores: np.ndarray  # (frames, columns), continuing where the last update stopped
+    started: list[tuple[float, str]]  # onset and label of events that have begun
+    ended: list[Event]
+
+
+class Detector:
+    """Finds events with a shipped model, by name, or with an exported file. Threads may share one.
+
+    >>> Detector("wang2017").detect("night.wav")  # doctest: +SKIP
+    [Event(onset=12.4, offset=15.06, label='babycry')]
+    """
+
+    def __init__(self, model: str | Path | bytes = DEFAULT_MODEL, *, classes: Sequence[str] | None = None) -> None:
+        self.name = "the model" if isinstance(model, bytes) else str(model)
+        self._content = model if isinstance(model, bytes) else modelfile.locate(model).read_bytes()
+        self.info = modelfile.read_info(self._content, self.name)
+        self.classes = self.info.labels if classes is None else tuple(classes)
+        if unknown := [label for label in self.classes if label not in self.info.labels]:
+            raise InputError(f"{self.name} has no class {unknown[0]!r}; it knows {', '.join(self.info.labels)}")
+        self._per_thread = threading.local()
+
+    def detect(self, recording: Audio, *, one_event: bool = False) -> list[Event]:
+        """The events in a file or in `(samples, sample_rate)`, in order of onset.
+
+        `one_event` is for short clips: at most one event per class, by the model's whole-clip rule.
+        """
+        if one_event:
+            return self.events(self.scores(recording), one_event=True)
+        return sorted(event for update in self.updates(recording) for event in update.ended)
+
+    def scores(self, recording: Audio) -> np.ndarray:
+        """(frames, columns) probabilities. Row t belongs to the time `t * info.hop_s`."""
+        return np.concatenate([update.scores for update in self.updates(recording, decode=False)])
+
+    def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
+        """Decode the result of `scores`."""
+        return [event for event in self.info.events(scores, one_event=one_event) if event.label in self.classes]
+
+    def stream(self, sample_rate: int | None = None) -> "Stream":
+        """Start a live recording of mono samples, at the model's rate unless another is given."""
+        return Stream(self, self.info.sample_rate if sample_rate is None else sample_rate)
+
+    def updates(self, recording: Audio, *, decode: bool = True) -> Iterator[Update]:
+        """Stream a whole recording, for its scores and events in constant memory."""
+        opened = (
+            nullcontext(audio.open_array(*recording))
+            if isinstance(recording, tuple)
+            else audio.open_file(Path(recording))
+        )
+        with opened as source:
+            stream = Stream(self, source.sample_rate, name=source.name, decode=decode)
+            yield from map(stream.push, source.blocks())
+            yield stream.finish()
+
+    def run(self, hops: np.ndarray, state: dict[str, np.ndarray]) -> np.ndarray:
+        """One call of the graph: (frames, hop) samples -> delayed scores. `state` is updated in place."""
+        try:
+            if not hasattr(self._per_thread, "runner"):
+                self._per_thread.runner = self._load()
+            outputs = self._per_thread.runner(samples=hops, **state)
+            state.update({tensor.input: outputs[tensor.output] for tensor in self.info.states})
+            return outputs["scores"].reshape(len(hops), len(self.info.columns))
+        except (ValueError, RuntimeError, KeyError) as error:
+            raise InputError(f"{self.name}: LiteRT cannot run this file ({error})") from error
+
+    def _load(self) -> Any:
+        from ai_edge_litert.interpreter import Interpreter
+
+        return Interpreter(model_content=self._content, num_threads=1).get_signature_runner()
+
+
+class Stream:
+    """One recording in progress. Any way of cutting it into blocks gives the scores and events of the whole."""
+
+    def __init__(self, detector: Detector, sample_rate: int, *, name: str = "the stream", decode: bool = True) -> None:
+        check_format(name, sample_rate, 1)
+        info = detector.info
+        if sample_rate < 0.9 * info.sample_rate:
+            log.warning(
+                "%s: sampled at %d Hz, but the model expects the bandwidth of %d Hz; it may miss events",
+                *(name, sample_rate, info.sample_rate),
+            )
+        self._detector, self._name, self._sample_rate = detector, name, sample_rate
+        self._conditioner = audio.Conditioner(sample_rate, info.sample_rate)
+        self._decoder = info.decoding.stream() if decode else None
+        self._state = {tensor.input: np.zeros(tensor.shape, np.float32) for tensor in info.states}
+        self._part_hop = np.zeros(0, np.float32)
+        self._samples_in = self._hops_in = 0
+        self._finished = False
+
+    def push(self, samples: np.ndarray) -> Update:
+        """Take the next mono samples, any number of them."""
+        samples = as_float(samples)
+        if samples.ndim != 1:
+            raise InputError(f"a stream takes mono samples of shape (samples,), not {samples.shape}")
+        check_samples(self._name, samples, first_sample=self._samples_in, sample_rate=self._sample_rate)
+        self._samples_in += len(samples)
+        return self._advance(samples, last=False)
+
+    def finish(self) -> Update:
+        """End the recording: score its last frames and close the events that are open."""
+        return self._advance(np.zeros(0, np.float32), last=True)
+
+    def _advance(self, samples: np.ndarray, *, last: bool) -> Update:
+        if self._finished:
+            raise InputError("this stream has finished; start another with Detector.stream()")
+        self._finished = last
+        info = self._detector.info
+        scores = self._score(self._conditioner.push(samples, last=last), last=last)
+        update = Update(scores, [], [])
+        for label_index, start, stop in self._decoder.push(scores, last=last) if self._decoder else []:
+            label, onset_s = info.labels[label_index], frame_time_s(start, info.hop_s)
+            if label not in self._detector.classes:
+                continue
+            if stop is None:
+                update.started.append((onset_s, label))
+            else:
+                update.ended.append(Event(onset_s, frame_time_s(stop, info.hop_s), label))
+        return update
+
+    def _score(self, samples: np.ndarray, *, last: bool) -> np.ndarray:
+        info = self._detector.info
+        samples = np.concatenate([self._part_hop, samples])
+        n_hops = len(samples) // info.hop_samples
+        if last and self._hops_in + n_hops >= 2:  # anything shorter cannot fill one frame, and has no scores
+            n_hops += 1 + info.delay_frames  # silence pushes the last frames through the delay
+            samples = np.pad(samples, (0, n_hops * info.hop_samples - len(samples)))
+        hops = samples[: n_hops * info.hop_samples].reshape(n_hops, info.hop_samples)
+        self._part_hop = samples[hops.size :]
+        blocks = [
+            self._detector.run(hops[start : start + MAX_CALL_FRAMES], self._state)
+            for start in range(0, n_hops, MAX_CALL_FRAMES)
+        ]
+        before_start = max(info.delay_frames - self._hops_in, 0)
+        self._hops_in += n_hops
+        return np.concatenate([np.zeros((0, len(info.columns)), np.float32), *blocks])[before_start:]

@@ -1,0 +1,34 @@
+"""A network's scores for cached features."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from sed.training import kernels, sliding
+from sed.training.features import Features, front_end
+
+BLOCK_FRAMES = 1024
+
+
+class Predictor:
+    """Compiled once for a network, and always uses its current weights."""
+
+    def __init__(self, network: keras.Model) -> None:
+        self._context = sliding.context_frames(network)
+        self._scores = tf.function(
+            lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve),
+            jit_compile=True,
+            autograph=False,
+        )
+
+    def __call__(self, features: Features) -> list[np.ndarray]:
+        """Each scene's (frames, classes) probabilities."""
+        length, log_floor = BLOCK_FRAMES + self._context - 1, front_end(features.spectrum).log_floor
+        blocks = []
+        for row in range(0, len(features.values) - self._context + 1, BLOCK_FRAMES):
+            block = features.values[row : row + length]
+            if len(block) < length:
+                block = np.pad(block, [(0, length - len(block)), (0, 0)])
+            blocks.append(self._scores(block, log_floor).numpy())
+        scores, before = np.concatenate(blocks), self._context // 2
+        return [scores[rows.start - before : rows.stop - before] for rows in features.rows]

@@ -1,0 +1,77 @@
+"""Runs a network that is defined on one window over all the windows of a recording, sharing their common work.
+
+The per-window Keras model stays the definition, and holds the weights. Neighbouring windows overlap, so its
+convolution need be computed only once along time, and its first dense layer becomes a convolution over time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+TimeConvolution = Callable[[tf.Tensor, tf.Tensor, int], tf.Tensor]
+"""(batch, time, channels), a (taps, channels, units) kernel and a dilation -> (batch, fewer times, units)."""
+
+
+def context_frames(network: keras.Model) -> int:
+    """A network's window holds `context_frames // 2` frames before the one it labels."""
+    return network.input_shape[1]
+
+
+def direct_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
+    # Not a dilated Conv1D: that converts to shape arithmetic which TFLite Micro cannot run.
+    out = tf.nn.conv2d(x[:, :, None], kernel[:, None], strides=1, padding="VALID", dilations=[dilation, 1])
+    return tf.squeeze(out, axis=2)
+
+
+def logits(
+    network: keras.Model,
+    features: tf.Tensor,
+    *,
+    convolve: TimeConvolution = direct_convolution,
+    dropout: Callable[[tf.Tensor, float], tf.Tensor] | None = None,
+) -> tf.Tensor:
+    """(batch, frames + context - 1, bands) -> (batch * frames, classes + 1), with the background first."""
+    normalise, *stack = network.layers
+    x, dilation, unused = normalise(features), 1, 0
+    with tf.name_scope("network"):  # the exporter quantises what is in this scope
+        for layer in stack:
+            if isinstance(layer, layers.Reshape):
+                x = x[..., None]
+            elif isinstance(layer, layers.Conv2D):
+                x = layer.activation(tf.nn.bias_add(tf.nn.conv2d(x, layer.kernel, 1, "VALID"), layer.bias))
+            elif isinstance(layer, layers.MaxPooling2D):
+                # Pooling at every step in time gives both phases; each window then takes every other one.
+                dilation, bins = layer.pool_size
+                unused = layer.input.shape[1] % dilation
+                x = tf.nn.max_pool2d(x, (dilation, bins), (1, bins), "VALID")
+            elif isinstance(layer, layers.Flatten):
+                taps, channels = layer.input.shape[1], layer.output.shape[1] // layer.input.shape[1]
+                x = tf.reshape(x[:, :-unused] if unused else x, (features.shape[0], -1, channels))
+            elif isinstance(layer, layers.Dropout):
+                x = dropout(x, layer.rate) if dropout and layer.rate else x
+            elif isinstance(layer, layers.Dense):
+                if len(x.shape) == 3:
+                    x = convolve(x, tf.reshape(layer.kernel, (taps, channels, layer.units)), dilation)
+                    x = tf.reshape(x, (-1, layer.units))
+                else:
+                    x = tf.matmul(x, layer.kernel)
+                x = tf.nn.bias_add(x, layer.bias)
+                x = x if layer is stack[-1] else layer.activation(x)
+            else:
+                raise TypeError(f"no sliding form of {type(layer).__name__}")
+    return x if x.shape[-1] > 1 else tf.pad(x, [[0, 0], [1, 0]])  # a sigmoid is a softmax against zero
+
+
+def scores(network: keras.Model, features: tf.Tensor, log_floor: float, **options: Any) -> tf.Tensor:
+    """(frames + context - 1, bands) -> (frames, classes) probabilities, which are zero where the frame is silent.
+
+    No network has been taught what digital silence is, so it is not asked.
+    """
+    probabilities = tf.nn.softmax(logits(network, features[None], **options))[:, 1:]
+    before = context_frames(network) // 2
+    own_frames = features[before : (before + 1 - context_frames(network)) or None]
+    height = tf.matmul(own_frames - log_floor, tf.ones((features.shape[1], 1)))
+    return probabilities * tf.minimum(tf.nn.relu(height - 0.01), 1.0)
