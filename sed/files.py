@@ -1,6 +1,8 @@
 """Writing files so that a crash or a full disk never leaves half of one under its real name."""
 
 import os
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,5 +50,7 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 
 
 def safe_name(text: str) -> str:
-    """A label as part of a file name: nothing in it can leave the folder."""
-    return "".join(character if character.isalnum() else "_" for character in text)[:40]
+    """A label as part of a file name. Nothing in it can leave the folder, and different labels stay different."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_]{0,39}", text):
+        return text
+    return f"{re.sub(r'[^A-Za-z0-9]', '_', text)[:40]}-{zlib.crc32(ascii(text).encode()):08x}"

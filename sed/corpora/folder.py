@@ -22,8 +22,8 @@ LABEL_ENDINGS = (".txt", ".tsv", ".csv", ".json", ".Table.1.selections.txt")
 Groups = dict[str, list[Any]]  # clips or recordings, by their folder within a split
 
 
-def load(root: Path, *, backgrounds: Path | None = None, speech: Path | None = None, channel: int | None = None) -> Corpus:
-    """Read a corpus folder. `backgrounds` and `speech` replace its own, and are split by file."""
+def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) -> Corpus:
+    """Read a corpus folder. The folders in `elsewhere` replace its own backgrounds or speech, and are split by file."""
     sources = read_pairs(root / "sources.csv", "file", "source")
     label_map = read_pairs(root / "label_map.csv", "label", "class")
 
@@ -36,13 +36,12 @@ def load(root: Path, *, backgrounds: Path | None = None, speech: Path | None = N
     class_names = sorted(name.removeprefix("events/") for name in groups.get("train", {}) if "/" in name)
     if not class_names:
         raise InputError(f"{root}: not a corpus folder; it needs audio in train/events/<class>/")
-    for kind, elsewhere in (("backgrounds", backgrounds), ("speech", speech)):
-        if elsewhere is not None:
-            for group in groups.values():
-                group.pop(kind, None)
-            groups["train"][kind] = _pieces([open_clip(path) for path in find_audio(elsewhere)])
-            if not groups["train"][kind]:
-                raise InputError(f"{elsewhere}: no audio files found")
+    for kind, other in elsewhere.items():
+        for group in groups.values():
+            group.pop(kind, None)
+        groups["train"][kind] = _pieces([open_clip(path) for path in find_audio(other)])
+        if not groups["train"][kind]:
+            raise InputError(f"{other}: no audio files found")
     _refuse_leaks(groups)
     for split in ("test", "validation"):
         groups[split] = groups.get(split, {}) | _split_off(groups["train"], groups.get(split, {}), split)

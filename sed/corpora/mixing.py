@@ -142,6 +142,5 @@ def mixtures(corpus: Corpus, split: str, label: str, mixing: Mixing, *, busy: bo
         raise InputError(f"{corpus.root}: no {split} backgrounds; add {split}/backgrounds/ or pass --backgrounds")
     # Seeded by name, so that a class keeps its mixtures when another is added.
     rng = np.random.RandomState([mixing.seed, *f"{split}/{label}".encode()])
-    distinct = safe_name(label) if safe_name(label) == label else f"{safe_name(label)}{corpus.labels.index(label)}"
-    prefix = f"mixture_{split}_{distinct}"
+    prefix = f"mixture_{split}_{safe_name(label)}"
     return list(draw(rng, label, data.events[label], backgrounds, count=count, duration_s=mixing.duration_s, prefix=prefix))

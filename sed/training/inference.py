@@ -14,7 +14,7 @@ class Predictor:
     """Compiled once for a network, and always uses its current weights."""
 
     def __init__(self, network: keras.Model) -> None:
-        self._context = sliding.context_frames(network)
+        self.context_frames = sliding.context_frames(network)
         self._scores = tf.function(
             lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve),
             jit_compile=True,
@@ -23,12 +23,12 @@ class Predictor:
 
     def __call__(self, features: Features) -> list[np.ndarray]:
         """Each scene's (frames, classes) probabilities."""
-        length, log_floor = BLOCK_FRAMES + self._context - 1, front_end(features.spectrum).log_floor
+        length, log_floor = BLOCK_FRAMES + self.context_frames - 1, front_end(features.spectrum).log_floor
         blocks = []
-        for row in range(0, len(features.values) - self._context + 1, BLOCK_FRAMES):
+        for row in range(0, len(features.values) - self.context_frames + 1, BLOCK_FRAMES):
             block = features.values[row : row + length]
             if len(block) < length:
                 block = np.pad(block, [(0, length - len(block)), (0, 0)])
             blocks.append(self._scores(block, log_floor).numpy())
-        scores, before = np.concatenate(blocks), self._context // 2
+        scores, before = np.concatenate(blocks), self.context_frames // 2
         return [scores[rows.start - before : rows.stop - before] for rows in features.rows]

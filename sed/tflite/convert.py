@@ -1,0 +1,66 @@
+"""Keras -> a TFLite flatbuffer. This is the only module that uses `tf.lite`."""
+
+import contextlib
+import io
+import tempfile
+from collections.abc import Iterator, Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from sed.tflite import graph
+from sed.training.scorer import Scorer
+
+# Of the operators in the name scope "network", these carry its arithmetic. All else stays float32.
+INT8_OPERATORS = {"CONV_2D", "FULLY_CONNECTED", "MAX_POOL_2D", "TANH", "LOGISTIC", "RESHAPE", "STRIDED_SLICE"}
+
+
+def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False) -> bytes:
+    """`Scorer.step` with an open time axis. With `calibration` recordings, the networks become int8."""
+
+    def step(samples: tf.Tensor, **state: tf.Tensor) -> dict[str, tf.Tensor]:
+        scores, new_state = scorer.step(samples, state)
+        return {"scores": scores} | {f"next_{name}": tensor for name, tensor in new_state.items()}
+
+    shapes = {"samples": (None, scorer.hop_samples)} | scorer.state_shapes
+    archive = keras.export.ExportArchive()
+    archive.track(scorer)
+    specs = {name: tf.TensorSpec(shape, name=name) for name, shape in shapes.items()}
+    function = tf.function(step, autograph=False)
+    function.get_concrete_function(**specs)
+    archive.add_endpoint("serving_default", function)
+    with tempfile.TemporaryDirectory() as saved_model, contextlib.redirect_stdout(io.StringIO()):
+        archive.write_out(saved_model, verbose=False)
+        content = _converter(saved_model).convert()
+        if calibration is None:
+            return content
+        converter = _converter(saved_model)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: _calls(scorer, calibration)
+        converter._experimental_disable_per_channel_quantization_for_dense_layers = per_tensor
+        # The debugger is the converter's only way to leave named nodes in float.
+        options = tf.lite.experimental.QuantizationDebugOptions(denylisted_nodes=_float_nodes(content))
+        debugger = tf.lite.experimental.QuantizationDebugger(
+            converter=converter, debug_dataset=lambda: iter(()), debug_options=options
+        )
+        return debugger.get_nondebug_quantized_model()
+
+
+def _converter(saved_model: str) -> tf.lite.TFLiteConverter:
+    converter = tf.lite.TFLiteConverter.from_saved_model(saved_model)
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]  # never fall back on TensorFlow's own
+    return converter
+
+
+def _float_nodes(content: bytes) -> list[str]:
+    outputs = ((name, tensors[-1].name.decode()) for name, tensors in graph.operations(graph.unpack(content)))
+    return [node for name, node in outputs if not (node.startswith("network") and name in INT8_OPERATORS)]
+
+
+def _calls(scorer: Scorer, recordings: Sequence[np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
+    """Each recording in one call, from the state that a stream starts with."""
+    silence = {name: np.zeros(shape, np.float32) for name, shape in scorer.state_shapes.items()}
+    for samples in recordings:
+        whole_hops = samples[: len(samples) - len(samples) % scorer.hop_samples]
+        yield {"samples": whole_hops.reshape(-1, scorer.hop_samples)} | silence
