@@ -38,7 +38,9 @@ def relative_names(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: whole.relative_to(common).as_posix() for path, whole in zip(paths, absolute, strict=True)}
 
 
-def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Iterator[tuple[Path, list[Event] | None]]:
+def run(
+    detect: Detect, paths: Sequence[Path], *, parallel: bool = True
+) -> Iterator[tuple[Path, list[Event] | None]]:
     """Each file's events, in order. An unreadable file is logged and gives None; the others go on."""
 
     def attempt(path: Path) -> list[Event] | None:
@@ -77,7 +79,13 @@ class Journal:
     def around(self, detect: Detect) -> Detect:
         def remembered(path: Path) -> list[Event]:
             status = path.stat()
-            identity = (self._settings, path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            identity = (
+                self._settings,
+                path.resolve(),
+                status.st_size,
+                status.st_mtime_ns,
+                status.st_ctime_ns,
+            )
             key = hashlib.sha256(ascii(identity).encode()).hexdigest()
             if key not in self._finished:
                 self._finished[key] = detect(path)

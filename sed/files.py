@@ -32,6 +32,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clear away what killed processes left in a folder. Only for the holder of its lock."""
+    for draft in folder.glob(".*.draft*"):
+        draft.unlink()
+
+
 def write(path: Path, content: str | bytes) -> None:
     """Write a whole file, text as UTF-8, or leave what was there."""
     with replacing(path) as draft:

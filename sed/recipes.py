@@ -61,7 +61,11 @@ def override(recipe: AnyRecipe, changes: dict[str, Any]) -> AnyRecipe:
     for name, value in changes.items():
         group, _, key = name.partition(".")
         open_ended = bool(key) and isinstance(getattr(recipe, group, None), dict)
-        if not (open_ended or name in flattened(values) or (name in values and isinstance(getattr(recipe, name), dict))):
+        if not (
+            open_ended
+            or name in flattened(values)
+            or (name in values and isinstance(getattr(recipe, name), dict))
+        ):
             raise InputError(f"no setting {name!r}; there are: {', '.join(flattened(values))}")
         (values[group] if key else values)[key or group] = value
     return from_settings(type(recipe), values)
@@ -71,5 +75,9 @@ def flattened(values: dict[str, Any]) -> dict[str, Any]:
     """Nested settings by their dotted names."""
     flat = {}
     for name, value in values.items():
-        flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
+        flat |= (
+            {f"{name}.{key}": inner for key, inner in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
     return flat

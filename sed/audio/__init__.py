@@ -3,4 +3,13 @@
 from sed.audio.conditioning import ChannelMixer, Conditioner, condition
 from sed.audio.reading import Source, find_audio, open_array, open_file, read
 
-__all__ = ["ChannelMixer", "Conditioner", "Source", "condition", "find_audio", "open_array", "open_file", "read"]
+__all__ = [
+    "ChannelMixer",
+    "Conditioner",
+    "Source",
+    "condition",
+    "find_audio",
+    "open_array",
+    "open_file",
+    "read",
+]

@@ -68,14 +68,18 @@ def open_array(samples: np.ndarray, sample_rate: int) -> Source:
     """An array of shape (samples,) or (samples, channels), cut as a file would be."""
     samples = as_float(samples)
     if samples.ndim not in (1, 2):
-        raise InputError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
+        raise InputError(
+            f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}"
+        )
     columns = samples[:, None] if samples.ndim == 1 else samples
     check_format("the array of (samples, channels)", sample_rate, columns.shape[1])
     blocks = (columns[start : start + BLOCK_SAMPLES] for start in range(0, len(columns), BLOCK_SAMPLES))
     return Source("the array", int(sample_rate), columns.shape[1], len(columns) / sample_rate, blocks)
 
 
-def open_file(path: Path, *, start_s: float = 0, end_s: float | None = None) -> AbstractContextManager[Source]:
+def open_file(
+    path: Path, *, start_s: float = 0, end_s: float | None = None
+) -> AbstractContextManager[Source]:
     """Open a recording, or the part of it from `start_s` to `end_s`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")

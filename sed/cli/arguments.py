@@ -36,13 +36,17 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def add_corpus_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--backgrounds", type=Path, metavar="DIR", help="take the backgrounds from this folder")
+    command.add_argument(
+        "--backgrounds", type=Path, metavar="DIR", help="take the backgrounds from this folder"
+    )
     command.add_argument("--speech", type=Path, metavar="DIR", help="take the speech from this folder")
     command.add_argument("--channel", type=int, metavar="N", help="use only this channel, counted from 0")
 
 
 def _add_model_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--model", default=DEFAULT_MODEL, help="a shipped model or a .tflite file (default: %(default)s)")
+    command.add_argument(
+        "--model", default=DEFAULT_MODEL, help="a shipped model or a .tflite file (default: %(default)s)"
+    )
     command.add_argument("--classes", metavar="A,B", help="report only these classes")
 
 
@@ -57,13 +61,17 @@ def parser() -> Parser:
         return command
 
     demo = add("demo", "train, score, export and detect on toy sounds, offline", "train")
-    demo.add_argument("--out", type=Path, default=Path("sedlite-demo"), metavar="DIR", help="default: %(default)s")
+    demo.add_argument(
+        "--out", type=Path, default=Path("sedlite-demo"), metavar="DIR", help="default: %(default)s"
+    )
 
     mix = add("mix", "write a corpus's mixtures as WAV files, with their labels", "analysis")
     mix.add_argument("corpus", type=Path)
     mix.add_argument("--out", type=Path, required=True, metavar="DIR")
     mix.add_argument("--split", choices=("train", "validation", "test"), default="test", help="default: test")
-    mix.add_argument("--count", type=positive(int), help="mixtures per class (default: as in training and evaluation)")
+    mix.add_argument(
+        "--count", type=positive(int), help="mixtures per class (default: as in training and evaluation)"
+    )
     mix.add_argument("--seed", type=int, help="draw other mixtures than training and evaluation do")
     mix.add_argument("--busy", action="store_true", help="mix into the busy backgrounds")
     add_corpus_options(mix)
@@ -90,30 +98,48 @@ def parser() -> Parser:
     export = add("export", "convert a run to one verified .tflite file", "train")
     export.add_argument("run", type=Path)
     export.add_argument("--out", type=Path, required=True, metavar="FILE.tflite")
-    export.add_argument("--int8", action="store_true", help="quantise the network; the front end stays float32")
-    export.add_argument("--per-tensor", action="store_true", help="with --int8: one scale per dense layer, for older runtimes")
+    export.add_argument(
+        "--int8", action="store_true", help="quantise the network; the front end stays float32"
+    )
+    export.add_argument(
+        "--per-tensor",
+        action="store_true",
+        help="with --int8: one scale per weight tensor, for older runtimes",
+    )
     export.add_argument("--c-source", type=Path, metavar="DIR", help="also write a C++ header for firmware")
     export.add_argument("--corpus", type=Path, help="where the training corpus is now, if it has moved")
 
     detect = add("detect", "find events in audio files or folders", "analysis")
     detect.add_argument("audio", type=Path, nargs="+")
     _add_model_options(detect)
-    detect.add_argument("--one-event", action="store_true", help="for 30 s clips: at most one event per class")
-    detect.add_argument("--out", type=Path, metavar="PATH", help="write the events here instead of printing them")
-    detect.add_argument("--format", choices=FORMATS, help="default: csv or json if --out ends so, otherwise tsv")
+    detect.add_argument(
+        "--one-event", action="store_true", help="for 30 s clips: at most one event per class"
+    )
+    detect.add_argument(
+        "--out", type=Path, metavar="PATH", help="write the events here instead of printing them"
+    )
+    detect.add_argument(
+        "--format", choices=FORMATS, help="default: csv or json if --out ends so, otherwise tsv"
+    )
     detect.add_argument("--scores", type=Path, metavar="PATH", help="write every frame's scores as CSV")
-    detect.add_argument("--plot", action="store_true", help="draw each file as NAME.png, beside --out or here")
+    detect.add_argument(
+        "--plot", action="store_true", help="draw each file as NAME.png, beside --out or here"
+    )
 
     listen = add("listen", "report events as they happen, from a microphone or PCM on standard input", "live")
     _add_model_options(listen)
     listen.add_argument("--device", help="a microphone's number, part of its name, or 'default'")
-    listen.add_argument("--rate", type=positive(int), metavar="HZ", help="default: the device's, or for raw PCM the model's")
+    listen.add_argument(
+        "--rate", type=positive(int), metavar="HZ", help="default: the device's, or for raw PCM the model's"
+    )
     listen.add_argument("--channels", type=positive(int), default=1, metavar="N")
     listen.add_argument("--json", action="store_true", help="print JSON lines")
 
     score = add("score", "compare two label files", "analysis")
     score.add_argument("reference", type=Path)
     score.add_argument("estimate", type=Path)
-    score.add_argument("--collar", type=positive(float), default=0.5, metavar="S", help="for onsets (default: 0.5 s)")
+    score.add_argument(
+        "--collar", type=positive(float), default=0.5, metavar="S", help="for onsets (default: 0.5 s)"
+    )
     score.add_argument("--json", action="store_true", help="print JSON")
     return top

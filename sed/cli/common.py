@@ -17,5 +17,7 @@ def detector(arguments: Namespace) -> Detector:
 def location(arguments: Namespace) -> "Location":
     from sed.corpora.loading import Location
 
-    backgrounds, speech = (path and str(path.absolute()) for path in (arguments.backgrounds, arguments.speech))
+    backgrounds, speech = (
+        path and str(path.absolute()) for path in (arguments.backgrounds, arguments.speech)
+    )
     return Location(str(arguments.corpus.absolute()), backgrounds, speech, arguments.channel)

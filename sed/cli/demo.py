@@ -15,7 +15,13 @@ from sed.training import runs
 
 log = logging.getLogger(__name__)
 
-SETTINGS = {"mixing.train": 160, "mixing.validation": 60, "mixing.test": 60, "mixing.duration_s": 10, "schedule.epochs": 4}
+SETTINGS = {
+    "mixing.train": 160,
+    "mixing.validation": 60,
+    "mixing.test": 60,
+    "mixing.duration_s": 10,
+    "schedule.epochs": 4,
+}
 
 
 def run(arguments: Namespace) -> None:
@@ -32,11 +38,17 @@ def run(arguments: Namespace) -> None:
     log.info("5. Detecting with the exported file")
     detector = Detector(out / "toy.tflite")
     for label in corpus.labels:
-        scene = next(scene for scene in mixtures(corpus, "test", label, trained.recipe.mixing) if scene.events)
+        scene = next(
+            scene for scene in mixtures(corpus, "test", label, trained.recipe.mixing) if scene.events
+        )
         truth = write_scenes([scene], out / label, corpus.sample_rate)
         recording = out / label / scene.name
         scores = detector.scores(recording)
         found = detector.events(scores)
         plots.detection(recording, scores, found, detector.info, out / f"{label}.png")
-        print(labels.render(dict.fromkeys(truth, found), header=label == corpus.labels[0]), end="", flush=True)
-        log.info("   The %s really starts at %.2f s. See %s", label, scene.events[0].onset, out / f"{label}.png")
+        print(
+            labels.render(dict.fromkeys(truth, found), header=label == corpus.labels[0]), end="", flush=True
+        )
+        log.info(
+            "   The %s really starts at %.2f s. See %s", label, scene.events[0].onset, out / f"{label}.png"
+        )

@@ -26,7 +26,9 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> int:
     detector, paths, out = common.detector(arguments), batch.recordings(arguments.audio), arguments.out
-    file_format = arguments.format or {".csv": "csv", ".json": "json"}.get(out.suffix.lower() if out else "", "tsv")
+    file_format = arguments.format or {".csv": "csv", ".json": "json"}.get(
+        out.suffix.lower() if out else "", "tsv"
+    )
     names = batch.relative_names(paths)
     plots = {path: (out.parent if out else Path()) / f"{names[path]}.png" for path in paths if arguments.plot}
     own_files = _own_label_files(names, file_format, out)
@@ -36,7 +38,9 @@ def run(arguments: Namespace) -> int:
 
     table: Table = {}
     with ExitStack() as stack:
-        scores_file = stack.enter_context(_ScoresFile.opened(arguments.scores, detector)) if arguments.scores else None
+        scores_file = (
+            stack.enter_context(_ScoresFile.opened(arguments.scores, detector)) if arguments.scores else None
+        )
 
         def detect(path: Path) -> list[Event]:
             return _detect(detector, path, arguments.one_event, scores_file, plots.get(path))
@@ -44,12 +48,18 @@ def run(arguments: Namespace) -> int:
         only_events = not (scores_file or plots)
         journal = None
         if out and only_events and len(paths) > 1 and (out.is_file() or out.is_dir() or not out.exists()):
-            journal = batch.Journal(out, (model.stat().st_mtime_ns, detector.info, detector.classes, arguments.one_event))
-        for path, events in batch.run(journal.around(detect) if journal else detect, paths, parallel=only_events):
+            journal = batch.Journal(
+                out, (model.stat().st_mtime_ns, detector.info, detector.classes, arguments.one_event)
+            )
+        for path, events in batch.run(
+            journal.around(detect) if journal else detect, paths, parallel=only_events
+        ):
             if events is None:
                 continue
             row = {_name(path): events}
-            text = labels.render(row, file_format, header=not table or bool(own_files), max_hz=detector.info.sample_rate / 2)
+            text = labels.render(
+                row, file_format, header=not table or bool(own_files), max_hz=detector.info.sample_rate / 2
+            )
             table |= row
             if own_files:
                 files.write(own_files[path], text)
@@ -82,7 +92,9 @@ def _own_label_files(names: dict[Path, str], file_format: str, out: Path | None)
     return {path: out / (name + labels.ONE_RECORDING_FORMATS[file_format]) for path, name in names.items()}
 
 
-def _detect(detector: Detector, path: Path, one_event: bool, scores_file: "_ScoresFile | None", plot: Path | None) -> list[Event]:
+def _detect(
+    detector: Detector, path: Path, one_event: bool, scores_file: "_ScoresFile | None", plot: Path | None
+) -> list[Event]:
     if not (scores_file or plot):
         return detector.detect(path, one_event=one_event)
     if plot:
@@ -105,7 +117,9 @@ class _ScoresFile:
 
     def __init__(self, file: TextIO, detector: Detector) -> None:
         self._file, self._hop_s = file, detector.info.hop_s
-        csv.writer(file, lineterminator="\n").writerow(["filename", "time", *map(spreadsheet_text, detector.info.columns)])
+        csv.writer(file, lineterminator="\n").writerow(
+            ["filename", "time", *map(spreadsheet_text, detector.info.columns)]
+        )
 
     @classmethod
     @contextmanager

@@ -26,6 +26,10 @@ def run(arguments: Namespace) -> None:
 
     from sed.tflite.export import export
 
-    options = {"int8": arguments.int8, "per_tensor": arguments.per_tensor, "c_source_folder": arguments.c_source}
+    options = {
+        "int8": arguments.int8,
+        "per_tensor": arguments.per_tensor,
+        "c_source_folder": arguments.c_source,
+    }
     print(export(finished, arguments.out, corpus, **options))
     log.info("Wrote %s", arguments.out)

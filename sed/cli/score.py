@@ -20,6 +20,9 @@ def run(arguments: Namespace) -> None:
         return
     for scores in (by_event, by_segment):
         rows = [{"class": label} | counts.as_dict() for label, counts in scores.classes.items()]
-        rows += [{"class": "pooled"} | scores.pooled.as_dict(), {"class": "class average"} | scores.class_average]
+        rows += [
+            {"class": "pooled"} | scores.pooled.as_dict(),
+            {"class": "class average"} | scores.class_average,
+        ]
         table = pd.DataFrame(rows, dtype=object)
         print(f"{scores.protocol}; {len(reference)} recording(s)\n{tables.as_text(table)}\n")

@@ -41,19 +41,28 @@ class Clip:
     keep_offset: bool = False
 
     @classmethod
-    def open(cls, path: Path, source: str, *, channel: int | None = None, keep_offset: bool = False) -> "Clip":
+    def open(
+        cls, path: Path, source: str, *, channel: int | None = None, keep_offset: bool = False
+    ) -> "Clip":
         with audio.open_file(path) as opened, path.open("rb") as file:
             if opened.duration_s <= 0:
                 raise InputError(f"{path}: holds no audio; remove it from the corpus")
             content = hashlib.file_digest(file, "sha256").hexdigest()[:20]
-            return cls(path, source, content, opened.sample_rate, opened.duration_s, None, channel, keep_offset)
+            return cls(
+                path, source, content, opened.sample_rate, opened.duration_s, None, channel, keep_offset
+            )
 
     @cached(LRUCache(400 << 20, getsizeof=lambda samples: samples.nbytes), lock=Lock())
     def read(self, sample_rate: int) -> np.ndarray:
         """Mono samples, shared between callers and so read-only."""
         start_s, end_s = self.span_s or (0, None)
         samples = audio.read(
-            self.path, sample_rate, start_s=start_s, end_s=end_s, channel=self.channel, keep_offset=self.keep_offset
+            self.path,
+            sample_rate,
+            start_s=start_s,
+            end_s=end_s,
+            channel=self.channel,
+            keep_offset=self.keep_offset,
         )
         samples.flags.writeable = False
         return samples
@@ -67,6 +76,9 @@ class Scene(Protocol):
 
     @property
     def source(self) -> str: ...
+
+    @property
+    def duration_s(self) -> float: ...
 
     @property
     def events(self) -> Sequence[Event]: ...
@@ -86,6 +98,10 @@ class Recording:
     def source(self) -> str:
         return self.clip.source
 
+    @property
+    def duration_s(self) -> float:
+        return self.clip.duration_s
+
     def render(self, sample_rate: int) -> np.ndarray:
         return self.clip.read(sample_rate)
 
@@ -97,7 +113,9 @@ class Split:
     busy: list[Clip] = field(default_factory=list)
     speech: list[Clip] = field(default_factory=list)
     recordings: list[Recording] = field(default_factory=list)
-    mixtures: dict[str, list[Scene]] = field(default_factory=dict)  # by label, where the corpus prescribes them
+    mixtures: dict[str, list[Scene]] = field(
+        default_factory=dict
+    )  # by label, where the corpus prescribes them
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,17 @@ class Location:
 
 
 def load(
-    root: str | Path, *, backgrounds: str | Path | None = None, speech: str | Path | None = None, channel: int | None = None
+    root: str | Path,
+    *,
+    backgrounds: str | Path | None = None,
+    speech: str | Path | None = None,
+    channel: int | None = None,
 ) -> Corpus:
     """Read a corpus. `backgrounds` and `speech` take those from other folders; `channel` picks one, from 0."""
     root = Path(root)
     if not root.is_dir():
         raise InputError(f"{root}: no such corpus folder")
-    elsewhere = {kind: Path(path) for kind, path in (("backgrounds", backgrounds), ("speech", speech)) if path}
+    elsewhere = {
+        kind: Path(path) for kind, path in (("backgrounds", backgrounds), ("speech", speech)) if path
+    }
     return folder.load(root, elsewhere, channel=channel)

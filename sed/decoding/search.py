@@ -15,6 +15,10 @@ from scipy import ndimage
 from sed.decoding.threshold import Rule, mean_score
 from sed.events import frame_time_s
 
+# Validation clips hold one event each, so they would reward a streaming rule that goes deaf after it. Rules are
+# passed over whose threshold reaches 1 when events have filled this share of the trailing mean.
+EVENT_SHARE = 0.2
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -43,16 +47,25 @@ class Search:
     gap_frames: int | None = None
 
     def best(self, grid: Grid) -> tuple[Rule, float]:
-        """The rule with the lowest error rate, and that rate."""
+        """The rule that does best together with its neighbours in the grid, and its own error rate.
+
+        On a small validation set the very lowest count is often luck, or one of a plateau of ties.
+        """
+        rates = self.error_rates(grid)
+        near, far = (
+            ndimage.gaussian_filter(rates, width, mode="nearest") for width in ((0.5, 0.5, 1), (2, 2, 6))
+        )
+        if self.mean_frames is not None:
+            near[:, np.add.outer(EVENT_SHARE * np.array(grid.betas), grid.thresholds) >= 1] = np.inf
+        winner = np.lexsort([far.ravel(), near.ravel().round(3)])[0]
+        median, beta, threshold = list(product(grid.median_frames, grid.betas, grid.thresholds))[winner]
+        return Rule(threshold, beta, median, self.mean_frames, self.gap_frames), float(rates.flat[winner])
+
+    def error_rates(self, grid: Grid) -> np.ndarray:
+        """(medians, betas, thresholds)"""
         hits, false_alarms = self.count(grid)
         references = sum(map(len, self.onsets_s))
-        errors = references - hits + false_alarms
-        # Small validation sets leave many ties. The rule whose neighbouring thresholds do best is the safest.
-        nearby = ndimage.convolve1d(errors, [1, 2, 3, 2, 1], axis=2, mode="nearest")
-        winner = np.lexsort([nearby.ravel(), errors.ravel()])[0]
-        median, beta, threshold = list(product(grid.median_frames, grid.betas, grid.thresholds))[winner]
-        rule = Rule(threshold, beta, median, self.mean_frames, self.gap_frames)
-        return rule, float(errors.flat[winner] / max(references, 1))
+        return (references - hits + false_alarms) / max(references, 1)
 
     def count(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """Hits and false alarms over all clips, each (medians, betas, thresholds)."""
@@ -70,7 +83,9 @@ class Search:
         hits = np.zeros((len(grid.median_frames), len(grid.betas), len(grid.thresholds)), int)
         detections = np.zeros_like(hits)
         for m, median in enumerate(grid.median_frames):
-            if self.mean_frames is None:  # a mean that is constant within a clip commutes with the filters too
+            if (
+                self.mean_frames is None
+            ):  # a mean that is constant within a clip commutes with the filters too
                 frames, before, after = self._rises(scores, median, starts)
             for b, beta in enumerate(grid.betas):
                 if self.mean_frames is None:
@@ -84,14 +99,18 @@ class Search:
                 hits[m, b] = _matches(onsets, windows, np.arange(len(thresholds)) * len(scores))
         return hits, detections - hits
 
-    def _rises(self, curve: np.ndarray, median: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _rises(
+        self, curve: np.ndarray, median: int, starts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The frames at which the filtered curve tops its recent peak, that peak, and the new value."""
         smooth = ndimage.median_filter(curve, median, mode="constant", cval=-np.inf)
         if self.gap_frames is None:
             peak = np.concatenate([np.maximum.accumulate(clip) for clip in np.split(smooth, starts - 1)[1:]])
             peak = np.concatenate([smooth[: starts[0] - 1], peak])
         else:
-            peak = ndimage.maximum_filter1d(smooth, self.gap_frames + 1, origin=self.gap_frames // 2, mode="nearest")
+            peak = ndimage.maximum_filter1d(
+                smooth, self.gap_frames + 1, origin=self.gap_frames // 2, mode="nearest"
+            )
         frames = np.flatnonzero(smooth[1:] > peak[:-1]) + 1
         return frames, peak[frames - 1], smooth[frames]
 

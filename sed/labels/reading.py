@@ -16,10 +16,40 @@ MAX_TIME_S = 1e6  # eleven days
 
 # What each column may be called, in order of preference, ignoring case and all but letters.
 _HEADINGS = {
-    "file": ("filename", "file", "beginpath", "beginfile", "audiofile", "audiofilename", "path", "filepath", "fname"),
-    "onset": ("onset", "onsets", "eventonset", "begintimes", "start", "starts", "starttime", "starttimes", "begin"),
+    "file": (
+        "filename",
+        "file",
+        "beginpath",
+        "beginfile",
+        "audiofile",
+        "audiofilename",
+        "path",
+        "filepath",
+        "fname",
+    ),
+    "onset": (
+        "onset",
+        "onsets",
+        "eventonset",
+        "begintimes",
+        "start",
+        "starts",
+        "starttime",
+        "starttimes",
+        "begin",
+    ),
     "offset": ("offset", "offsets", "eventoffset", "endtimes", "end", "ends", "endtime", "stop"),
-    "label": ("eventlabel", "label", "annotation", "class", "event", "eventclass", "commonname", "species", "calltype"),
+    "label": (
+        "eventlabel",
+        "label",
+        "annotation",
+        "class",
+        "event",
+        "eventclass",
+        "commonname",
+        "species",
+        "calltype",
+    ),
     "selection": ("selection",),
     "file_offset": ("fileoffsets",),
 }
@@ -59,16 +89,22 @@ def parse(text: str, name: str) -> Table:
         onset_s, offset_s = number(onset), number(offset)
         if onset_s is None or offset_s is None:
             found = onset if onset_s is None else offset
-            raise InputError(f"{name}, line {line}: {found[:40]!r} is not a time; give onset and offset in seconds")
+            raise InputError(
+                f"{name}, line {line}: {found[:40]!r} is not a time; give onset and offset in seconds"
+            )
         events.append(_checked(Event(onset_s, offset_s, label), f"{name}, line {line}"))
     return table
 
 
 def _checked(event: Event, where: str) -> Event:
     if event.offset < event.onset:
-        raise InputError(f"{where}: the offset {event.offset:g} is before the onset {event.onset:g}; swap or correct them")
+        raise InputError(
+            f"{where}: the offset {event.offset:g} is before the onset {event.onset:g}; swap or correct them"
+        )
     if event.onset < 0 or event.offset > MAX_TIME_S:
-        raise InputError(f"{where}: a time is outside 0 to {MAX_TIME_S:.0f} s; give seconds from the recording's start")
+        raise InputError(
+            f"{where}: a time is outside 0 to {MAX_TIME_S:.0f} s; give seconds from the recording's start"
+        )
     return event
 
 
@@ -80,7 +116,9 @@ def _parse_json(text: str, name: str) -> Table:
     table: Table = {}
     for recording in recordings:
         events = [Event(event.onset, event.offset, event.event_label) for event in recording.events]
-        table.setdefault(recording.filename, []).extend(_checked(event, f"{name}, {recording.filename!r}") for event in events)
+        table.setdefault(recording.filename, []).extend(
+            _checked(event, f"{name}, {recording.filename!r}") for event in events
+        )
     return table
 
 
@@ -95,7 +133,9 @@ def _fields(rows: list[Row], name: str) -> Iterator[Fields]:
         if "onset" in columns and "offset" in columns:  # whatever stands above a header is a title
             return _by_heading(row, rows[position + 1 :], columns, name)
         if "file" in columns and len(row.cells) > 1:
-            raise InputError(f"{name}, line {row.line}: the table has no times; it needs onset and offset columns")
+            raise InputError(
+                f"{name}, line {row.line}: the table has no times; it needs onset and offset columns"
+            )
     return _by_position(rows, name)
 
 
@@ -116,7 +156,9 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
             if heading.strip() and index not in columns.values() and not _RAVEN_OWN.fullmatch(heading.strip())
         ]
         if len(spare) > 1:
-            raise InputError(f"{name}, line {header.line}: several columns could hold the label; name one event_label")
+            raise InputError(
+                f"{name}, line {header.line}: several columns could hold the label; name one event_label"
+            )
         columns = columns | ({"label": spare[0]} if spare else {})
     selections = set()
     for line, cells in rows:
@@ -124,8 +166,12 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
             selections.clear()
             continue
         if len(cells) > len(header.cells):
-            raise InputError(f"{name}, line {line}: more cells than the header has; quote cells that hold the delimiter")
-        cell = dict.fromkeys(_HEADINGS, "") | {key: cells[index] for key, index in columns.items() if index < len(cells)}
+            raise InputError(
+                f"{name}, line {line}: more cells than the header has; quote cells that hold the delimiter"
+            )
+        cell = dict.fromkeys(_HEADINGS, "") | {
+            key: cells[index] for key, index in columns.items() if index < len(cells)
+        }
         if "file" in columns and not cell["file"].strip():
             raise InputError(f"{name}, line {line}: the file name is missing; repeat it in every row")
         if cell["selection"]:  # Raven repeats a selection for each view
@@ -141,7 +187,9 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
 
 def _by_position(rows: list[Row], name: str) -> Iterator[Fields]:
     """sed_eval's lists and Audacity's labels: `[file [scene]] onset offset [label]`, or a bare file name."""
-    timed = [row for row in rows if any(number(cell) is not None for cell in row.cells[:4]) and len(row.cells) > 1]
+    timed = [
+        row for row in rows if any(number(cell) is not None for cell in row.cells[:4]) and len(row.cells) > 1
+    ]
     # A recording may be called 17, so the first cell is a time only if no row says otherwise.
     named = any(number(cells[0]) is None for _, cells in timed) or any(
         len(cells) > 3 and number(cells[2]) is not None for _, cells in timed
@@ -153,17 +201,25 @@ def _by_position(rows: list[Row], name: str) -> Iterator[Fields]:
             if timed and line < timed[0].line and not (named and (is_name or " " not in cells[0].strip())):
                 continue  # a title
             if timed and not named:
-                raise InputError(f"{name}, line {line}: a row without times; remove it, or give onset and offset")
+                raise InputError(
+                    f"{name}, line {line}: a row without times; remove it, or give onset and offset"
+                )
             if not timed and not is_name and len(cells[0].split()) > 1:
-                raise InputError(f"{name}, line {line}: no columns found; separate them by tabs, commas or semicolons")
+                raise InputError(
+                    f"{name}, line {line}: no columns found; separate them by tabs, commas or semicolons"
+                )
             yield line, cells[0].strip(), "", "", ""
             continue
         if not any(is_time):
-            raise InputError(f"{name}, line {line}: the row has no times; it needs an onset and an offset in seconds")
+            raise InputError(
+                f"{name}, line {line}: the row has no times; it needs an onset and an offset in seconds"
+            )
         if not named and len(cells) == 2 and not is_time[1]:  # Audacity's short form of a point label
             cells = [cells[0], *cells]
         first = 0 if not named else 2 if not is_time[1] and is_time[2] and is_time[3] else 1
         if len(cells) > first + 3:
-            raise InputError(f"{name}, line {line}: too many cells; add a header row, or quote cells with the delimiter")
+            raise InputError(
+                f"{name}, line {line}: too many cells; add a header row, or quote cells with the delimiter"
+            )
         onset, offset, label = [*cells[first:], "", ""][:3]
         yield line, cells[0].strip() if named else UNNAMED, onset, offset, label

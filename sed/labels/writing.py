@@ -26,17 +26,25 @@ class JsonRecording(msgspec.Struct):
 def render(table: Table, file_format: str = "tsv", *, header: bool = True, max_hz: float = 8000) -> str:
     """`header=False` continues a table that has been begun. `max_hz` is the height of Raven's boxes."""
     if file_format == "json":
-        recordings = [JsonRecording(name, [JsonEvent(*event) for event in events]) for name, events in table.items()]
+        recordings = [
+            JsonRecording(name, [JsonEvent(*event) for event in events]) for name, events in table.items()
+        ]
         return msgspec.json.format(msgspec.json.encode(recordings)).decode() + "\n"
     text = io.StringIO()
     for row in _rows(table, file_format, header, max_hz):
         # Audacity and Raven show quotation marks as they are, so those are added only where they must be.
-        bare = file_format in ONE_RECORDING_FORMATS and not str(row[-1]).startswith('"') and str(row[-1]).isprintable()
+        bare = (
+            file_format in ONE_RECORDING_FORMATS
+            and not str(row[-1]).startswith('"')
+            and str(row[-1]).isprintable()
+        )
         if bare:
             text.write("\t".join(map(str, row)) + "\n")
             continue
         quoting = csv.QUOTE_NONNUMERIC if any(_needs_quotes(cell) for cell in row) else csv.QUOTE_MINIMAL
-        csv.writer(text, delimiter="," if file_format == "csv" else "\t", lineterminator="\n", quoting=quoting).writerow(row)
+        csv.writer(
+            text, delimiter="," if file_format == "csv" else "\t", lineterminator="\n", quoting=quoting
+        ).writerow(row)
     return text.getvalue()
 
 
@@ -50,7 +58,16 @@ def _rows(table: Table, file_format: str, header: bool, max_hz: float) -> Iterat
     if file_format == "audacity":
         yield from events
     elif file_format == "raven":
-        yield "Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)", "Annotation"
+        yield (
+            "Selection",
+            "View",
+            "Channel",
+            "Begin Time (s)",
+            "End Time (s)",
+            "Low Freq (Hz)",
+            "High Freq (Hz)",
+            "Annotation",
+        )
         for selection, (onset, offset, label) in enumerate(events, 1):
             yield selection, "Spectrogram 1", 1, onset, offset, 0.0, float(max_hz), label
     else:

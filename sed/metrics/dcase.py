@@ -47,7 +47,16 @@ class Counts:
         return 2 * self.hits / total if total else 1.0
 
     def as_dict(self) -> dict[str, float]:
-        names = ("error_rate", "f_score", "references", "detections", "hits", "substitutions", "deletions", "insertions")
+        names = (
+            "error_rate",
+            "f_score",
+            "references",
+            "detections",
+            "hits",
+            "substitutions",
+            "deletions",
+            "insertions",
+        )
         return {name: getattr(self, name) for name in names}
 
 
@@ -55,12 +64,17 @@ class Counts:
 class Scores:
     protocol: str
     pooled: Counts
-    classes: dict[str, Counts]  # of every label in either table: one that is never predicted stays, with F = 0
+    classes: dict[
+        str, Counts
+    ]  # of every label in either table: one that is never predicted stays, with F = 0
 
     @property
     def class_average(self) -> dict[str, float]:
         counts = list(self.classes.values()) or [self.pooled]
-        return {"error_rate": fmean(c.error_rate for c in counts), "f_score": fmean(c.f_score for c in counts)}
+        return {
+            "error_rate": fmean(c.error_rate for c in counts),
+            "f_score": fmean(c.f_score for c in counts),
+        }
 
     def as_dict(self) -> dict[str, Any]:
         return self.pooled.as_dict() | {
@@ -76,7 +90,9 @@ def event_protocol(collar_s: float = COLLAR_S) -> str:
 
 def event_scores(reference: Table, estimate: Table, *, collar_s: float = COLLAR_S) -> Scores:
     """One-to-one matches of onsets that have the same label and lie within the collar."""
-    metric = sound_event.EventBasedMetrics(_labels(reference, estimate), t_collar=collar_s, evaluate_offset=False)
+    metric = sound_event.EventBasedMetrics(
+        _labels(reference, estimate), t_collar=collar_s, evaluate_offset=False
+    )
     for name in reference:
         for references, detections in _clusters(reference[name], estimate[name], collar_s):
             metric.evaluate(_rows(references), _rows(detections))
@@ -92,7 +108,9 @@ def segment_scores(reference: Table, estimate: Table, *, segment_s: float = SEGM
     return _scores(metric, f"segment-based (sed_eval), {segment_s:g} s segments", substitutions="S")
 
 
-def _clusters(references: list[Event], detections: list[Event], collar_s: float) -> Iterator[tuple[list[Event], ...]]:
+def _clusters(
+    references: list[Event], detections: list[Event], collar_s: float
+) -> Iterator[tuple[list[Event], ...]]:
     """sed_eval's matching is quadratic, but nothing matches across a gap wider than the collar: cut there."""
     cluster: tuple[list[Event], ...] = ([], [])
     previous_s = 0.0
@@ -116,11 +134,16 @@ def _tagged(label: str) -> str:
 
 
 def _rows(events: list[Event]) -> list[dict[str, Any]]:
-    return [{"onset": event.onset, "offset": event.offset, "event_label": _tagged(event.label)} for event in events]
+    return [
+        {"onset": event.onset, "offset": event.offset, "event_label": _tagged(event.label)}
+        for event in events
+    ]
 
 
 def _scores(metric: Any, protocol: str, *, substitutions: str) -> Scores:
     def counts(totals: dict[str, float]) -> Counts:
         return Counts(*(int(totals.get(key, 0)) for key in ("Nref", "Nsys", "Ntp", substitutions)))
 
-    return Scores(protocol, counts(metric.overall), {tag[1:-1]: counts(c) for tag, c in metric.class_wise.items()})
+    return Scores(
+        protocol, counts(metric.overall), {tag[1:-1]: counts(c) for tag, c in metric.class_wise.items()}
+    )

@@ -5,7 +5,9 @@ import numpy as np
 RESAMPLES = 2000
 
 
-def resampled_error_rates(errors: np.ndarray, has_event: np.ndarray, sources: list[str], *, seed: int = 0) -> np.ndarray:
+def resampled_error_rates(
+    errors: np.ndarray, has_event: np.ndarray, sources: list[str], *, seed: int = 0
+) -> np.ndarray:
     """(training seeds, mixtures) error counts -> (RESAMPLES,) bootstrap draws of the mean error rate.
 
     A draw resamples the training seeds, the sources of the events and those of the event-free backgrounds, and

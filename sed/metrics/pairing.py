@@ -19,14 +19,25 @@ def pair(reference: Table, estimate: Table) -> tuple[Table, Table]:
     renamed = _matches(reference.keys() - estimate.keys(), estimate.keys() - reference.keys())
     for one, other, role in ((reference, estimate, "reference"), (estimate, reference, "estimate")):
         if UNNAMED in one and UNNAMED not in other and len(other) > 1:
-            raise InputError(f"the {role} names no recording, but the other file has {len(other)}; add a filename column")
+            raise InputError(
+                f"the {role} names no recording, but the other file has {len(other)}; add a filename column"
+            )
     if len(reference) == len(estimate) == 1 and UNNAMED in reference | estimate:
         renamed = dict(zip(estimate, reference, strict=True))
     estimate = {renamed.get(name, name): events for name, events in estimate.items()}
 
-    for one, other, role, fate in ((reference, estimate, "reference", "missed"), (estimate, reference, "estimate", "inserted")):
+    for one, other, role, fate in (
+        (reference, estimate, "reference", "missed"),
+        (estimate, reference, "estimate", "inserted"),
+    ):
         if alone := sorted(one.keys() - other.keys()):
-            log.warning("%d recording(s) are only in the %s, such as %r; their events count as %s", len(alone), role, alone[0], fate)
+            log.warning(
+                "%d recording(s) are only in the %s, such as %r; their events count as %s",
+                len(alone),
+                role,
+                alone[0],
+                fate,
+            )
     names = reference | estimate
     return {name: reference.get(name, []) for name in names}, {name: estimate.get(name, []) for name in names}
 
@@ -37,7 +48,11 @@ def _normalised(table: Table, spellings: dict[str, str]) -> Table:
     for name, events in table.items():
         path = name and posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/"))
         merged.setdefault(path, []).extend(
-            event._replace(label=spellings.setdefault(unicodedata.normalize("NFC", event.label).strip().casefold(), event.label.strip()))
+            event._replace(
+                label=spellings.setdefault(
+                    unicodedata.normalize("NFC", event.label).strip().casefold(), event.label.strip()
+                )
+            )
             for event in events
         )
     return merged
@@ -53,7 +68,9 @@ def _matches(references: set[str], estimates: set[str]) -> dict[str, str]:
         partners["reference", reference].append(estimate)
     for (role, name), others in partners.items():
         if len(others) > 1:
-            raise InputError(f"{name!r} in the {role} could be {others[0]!r} or {others[1]!r}; give its folder too")
+            raise InputError(
+                f"{name!r} in the {role} could be {others[0]!r} or {others[1]!r}; give its folder too"
+            )
     return dict(links)
 
 

@@ -69,7 +69,9 @@ def write(content: bytes, arena_bytes: int, folder: Path) -> None:
     inputs, outputs = graph.positions(model)
     operators = graph.operators(model)
     samples, scores = _test_vector(content, info)
-    states = [(inputs[state.input], outputs[state.output], int(np.prod(state.shape))) for state in info.states]
+    states = [
+        (inputs[state.input], outputs[state.output], int(np.prod(state.shape))) for state in info.states
+    ]
     header = _TEMPLATE.format(
         info=info,
         n_classes=len(info.labels),
@@ -82,7 +84,9 @@ def write(content: bytes, arena_bytes: int, folder: Path) -> None:
         state_floats=sum(floats for _, _, floats in states),
         arena_bytes=-(-int(arena_bytes * ARENA_MARGIN) // 1024) * 1024,
         n_operators=len(operators),
-        registrations=" &&\n         ".join(f"ops.Add{name.title().replace('_', '')}() == kTfLiteOk" for name in operators),
+        registrations=" &&\n         ".join(
+            f"ops.Add{name.title().replace('_', '')}() == kTfLiteOk" for name in operators
+        ),
         test_frames=len(samples),
         test_tolerance=TEST_TOLERANCES[info.precision],
         test_scores=_array(f"{score:.6f}f" for score in scores.flat),
@@ -94,7 +98,11 @@ def write(content: bytes, arena_bytes: int, folder: Path) -> None:
 
 def string_literal(text: str) -> str:
     """Everything but letters, digits and spaces as three-digit octal, which nothing that follows can extend."""
-    return '"' + "".join(chr(b) if bytes([b]).isalnum() or b in b" _-" else f"\\{b:03o}" for b in text.encode()) + '"'
+    return (
+        '"'
+        + "".join(chr(b) if bytes([b]).isalnum() or b in b" _-" else f"\\{b:03o}" for b in text.encode())
+        + '"'
+    )
 
 
 def _decoding(info: ModelInfo) -> str:
@@ -109,7 +117,12 @@ def _decoding(info: ModelInfo) -> str:
             f"inline constexpr int kScoreSteps = {SCORE_STEPS};"
         )
     hmms = [
-        (hmm.prior_scale, hmm.switch_penalty, _braces(hmm.log_priors), _braces(int(i in hmm.classes) for i in range(len(info.labels))))
+        (
+            hmm.prior_scale,
+            hmm.switch_penalty,
+            _braces(hmm.log_priors),
+            _braces(int(i in hmm.classes) for i in range(len(info.labels))),
+        )
         for hmm in info.decoding.hmms
     ]
     return (
@@ -135,4 +148,14 @@ def _braces(values: Iterable[object]) -> str:
 
 
 def _array(values: Iterable[object]) -> str:
-    return "{\n" + fill(", ".join(map(str, values)), 110, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False) + "}"
+    return (
+        "{\n"
+        + fill(
+            ", ".join(map(str, values)),
+            110,
+            initial_indent="  ",
+            subsequent_indent="  ",
+            break_on_hyphens=False,
+        )
+        + "}"
+    )

@@ -1,8 +1,7 @@
 """Keras -> a TFLite flatbuffer. This is the only module that uses `tf.lite`."""
 
-import contextlib
-import io
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 
 import keras
@@ -13,10 +12,12 @@ from sed.tflite import graph
 from sed.training.scorer import Scorer
 
 # Of the operators in the name scope "network", these carry its arithmetic. All else stays float32.
-INT8_OPERATORS = {"CONV_2D", "FULLY_CONNECTED", "MAX_POOL_2D", "TANH", "LOGISTIC", "RESHAPE", "STRIDED_SLICE"}
+INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "RESHAPE", "STRIDED_SLICE"}
 
 
-def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False) -> bytes:
+def convert(
+    scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False
+) -> bytes:
     """`Scorer.step` with an open time axis. With `calibration` recordings, the networks become int8."""
 
     def step(samples: tf.Tensor, **state: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -30,7 +31,8 @@ def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, 
     function = tf.function(step, autograph=False)
     function.get_concrete_function(**specs)
     archive.add_endpoint("serving_default", function)
-    with tempfile.TemporaryDirectory() as saved_model, contextlib.redirect_stdout(io.StringIO()):
+    with tempfile.TemporaryDirectory() as saved_model, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter")  # the debugger's own use of it
         archive.write_out(saved_model, verbose=False)
         content = _converter(saved_model).convert()
         if calibration is None:
@@ -38,7 +40,7 @@ def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, 
         converter = _converter(saved_model)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: _calls(scorer, calibration)
-        converter._experimental_disable_per_channel_quantization_for_dense_layers = per_tensor
+        converter._experimental_disable_per_channel = per_tensor
         # The debugger is the converter's only way to leave named nodes in float.
         options = tf.lite.experimental.QuantizationDebugOptions(denylisted_nodes=_float_nodes(content))
         debugger = tf.lite.experimental.QuantizationDebugger(
@@ -49,7 +51,9 @@ def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, 
 
 def _converter(saved_model: str) -> tf.lite.TFLiteConverter:
     converter = tf.lite.TFLiteConverter.from_saved_model(saved_model)
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]  # never fall back on TensorFlow's own
+    converter.target_spec.supported_ops = [
+        tf.lite.OpsSet.TFLITE_BUILTINS
+    ]  # never fall back on TensorFlow's own
     return converter
 
 

@@ -23,7 +23,11 @@ log = logging.getLogger(__name__)
 
 CALIBRATION_EVENTS, CHECK_EVENTS = 120, 24
 # What a large microcontroller, such as an ESP32-S3 or a Cortex-M7, can roughly spare.
-BOARD_LIMITS = {"bytes of flash": 1 << 20, "bytes of arena": 256 << 10, "multiply-accumulates a second": 50_000_000}
+BOARD_LIMITS = {
+    "bytes of flash": 1 << 20,
+    "bytes of arena": 256 << 10,
+    "multiply-accumulates a second": 50_000_000,
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Report:
     def __str__(self) -> str:
         info, check = self.info, self.check
         measured = check.micro_difference is not None
-        needs = zip(BOARD_LIMITS.items(), (self.size_bytes, check.arena_bytes, self.multiplies_per_s), strict=True)
+        needs = zip(
+            BOARD_LIMITS.items(), (self.size_bytes, check.arena_bytes, self.multiplies_per_s), strict=True
+        )
         excess = [f"over {limit:,} {unit}" for (unit, limit), need in needs if need > limit]
         onset_frames = info.delay_frames + 1 + info.decoding.delay_frames
         lines = [
@@ -74,12 +80,16 @@ def export(
     probe, calibration = [signals.synthetic(rate)], None
     if corpus is not None:
         protocol = recipes.protocol(run.recipe)
-        probe = signals.excerpts(protocol.scenes(run.recipe, corpus, "validation"), rate, CHECK_EVENTS) + probe
+        probe = (
+            signals.excerpts(protocol.scenes(run.recipe, corpus, "validation"), rate, CHECK_EVENTS) + probe
+        )
         if int8:
             training = protocol.scenes(run.recipe, corpus, "train")
             calibration = signals.at_many_levels(signals.excerpts(training, rate, CALIBRATION_EVENTS))
     elif int8:
-        raise InputError("int8 is calibrated on the training corpus, which was not found; name it with --corpus")
+        raise InputError(
+            "int8 is calibrated on the training corpus, which was not found; name it with --corpus"
+        )
 
     models: dict[str, Model] = {"Keras": run}
     states = tuple(State(name, f"next_{name}", shape) for name, shape in run.model.state_shapes.items())
@@ -103,4 +113,6 @@ def _side_by_side(models: dict[str, Model], corpus: Corpus) -> Evaluation:
     log.info("Scoring each form on the validation split")
     results = {name: evaluate(model, corpus, "validation", brief=True) for name, model in models.items()}
     table = pd.concat({name: result.table for name, result in results.items()}, names=["model", "row"])
-    return Evaluation(results["Keras"].protocol, table.reset_index().sort_values("row", kind="stable").drop(columns="row"))
+    return Evaluation(
+        results["Keras"].protocol, table.reset_index().sort_values("row", kind="stable").drop(columns="row")
+    )

@@ -25,7 +25,10 @@ def operations(model: schema.ModelT) -> Iterator[tuple[str, list[schema.TensorT]
     for operation in graph.operators:
         code = model.operatorCodes[operation.opcodeIndex]
         name = _OPERATOR_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
-        yield name, [graph.tensors[index] for index in (*operation.inputs, operation.outputs[0]) if index >= 0]
+        yield (
+            name,
+            [graph.tensors[index] for index in (*operation.inputs, operation.outputs[0]) if index >= 0],
+        )
 
 
 def operators(model: schema.ModelT) -> list[str]:
@@ -46,7 +49,10 @@ def multiplies_per_frame(model: schema.ModelT) -> int:
 
 def arena_bound_bytes(model: schema.ModelT) -> int:
     """More than TFLite Micro can need: as if no two tensors shared memory, with room for its bookkeeping."""
-    return 4096 + sum(4 * math.prod(tensors[-1].shape.tolist()) + 1024 + 16 * int(tensors[-1].shape[-1]) for _, tensors in operations(model))
+    return 4096 + sum(
+        4 * math.prod(tensors[-1].shape.tolist()) + 1024 + 16 * int(tensors[-1].shape[-1])
+        for _, tensors in operations(model)
+    )
 
 
 def positions(model: schema.ModelT) -> tuple[dict[str, int], dict[str, int]]:

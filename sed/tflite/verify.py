@@ -19,7 +19,9 @@ MICRO_FRAMES = 300
 class Check:
     largest_difference: float  # between LiteRT and Keras
     mean_difference: float
-    micro_difference: float | None  # largest, between TFLite Micro and LiteRT's reference kernels, if installed
+    micro_difference: (
+        float | None
+    )  # largest, between TFLite Micro and LiteRT's reference kernels, if installed
     arena_bytes: int
 
 
@@ -48,4 +50,6 @@ def verify(content: bytes, scorer: Scorer, samples: np.ndarray) -> Check:
 
 def _require(difference: float, tolerance: float, what: str) -> None:
     if not difference <= tolerance:
-        raise InputError(f"export check failed, so nothing was written: {what} by {difference:.2g} (allowed: {tolerance:g})")
+        raise InputError(
+            f"export check failed, so nothing was written: {what} by {difference:.2g} (allowed: {tolerance:g})"
+        )

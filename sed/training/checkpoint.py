@@ -19,7 +19,11 @@ class Checkpoint:
     def save(self, history: History) -> None:
         if history.best() is history.epochs[-1]:
             self.best_weights = self.network.get_weights()
-        arrays = [np.array(history.as_csv()), *(variable.numpy() for variable in self._variables), *self.best_weights]
+        arrays = [
+            np.array(history.as_csv()),
+            *(variable.numpy() for variable in self._variables),
+            *self.best_weights,
+        ]
         with files.replacing(self._path) as draft:
             np.savez(draft, *arrays)
 

@@ -12,10 +12,14 @@ from sed.training.settings import Schedule
 Order = Callable[[tf.Tensor], tf.Tensor]
 """Epoch -> the first row of every run of frames to train on, shuffled. Each epoch has equally many."""
 
-FRAMES_PER_CALL = 50_000  # enough to hide the cost of entering TensorFlow, few enough for a lively progress bar
+FRAMES_PER_CALL = (
+    50_000  # enough to hide the cost of entering TensorFlow, few enough for a lively progress bar
+)
 
 
-def windows(features: Features, labels: Sequence[str], *, context_frames: int, batch_size: int = 256, seed: int = 0) -> tf.data.Dataset:
+def windows(
+    features: Features, labels: Sequence[str], *, context_frames: int, batch_size: int = 256, seed: int = 0
+) -> tf.data.Dataset:
     """Shuffled `(windows, classes)` batches, for `fit` on any Keras model of your own.
 
     Windows are (batch, context_frames, bands). Classes are 0 for background and i + 1 for `labels[i]`.

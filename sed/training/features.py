@@ -103,8 +103,7 @@ def _compute(scenes: Sequence[Scene], spectrum: Spectrum, margin: int, path: Pat
             for row in range(0, n_rows, BLOCK_FRAMES):
                 yield hops[row : row + BLOCK_FRAMES + span - 1], min(BLOCK_FRAMES, n_rows - row)
 
-    for stale in path.parent.glob(".*.draft*"):  # left by a process that was killed
-        stale.unlink()
+    files.remove_drafts(path.parent)
     with files.replacing(path) as draft, draft.open("wb") as file:
         for hops, n_rows in blocks():
             file.write(_compiled(spectrum)(hops).numpy()[:n_rows])

@@ -12,7 +12,9 @@ SPECTRAL_FROM = 1000  # input channels: below this, the transforms cost more tha
 
 def gather_windows(values: tf.Tensor, first_rows: tf.Tensor, length: int) -> tf.Tensor:
     """`values[first : first + length]` for each first row: one copy a window, where tf.gather makes one a row."""
-    dimensions = xla_data_pb2.GatherDimensionNumbers(offset_dims=[1, 2], start_index_map=[0], index_vector_dim=1)
+    dimensions = xla_data_pb2.GatherDimensionNumbers(
+        offset_dims=[1, 2], start_index_map=[0], index_vector_dim=1
+    )
     return xla.gather(values, first_rows[:, None], dimensions, [length, values.shape[1]])
 
 
@@ -41,6 +43,8 @@ def matmul(x: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, object]:
 def convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     """`sliding.direct_convolution` by the cheapest route for these shapes."""
     taps, channels, units = kernel.shape
+    if taps == 1:
+        return tf.reshape(tf.reshape(x, (-1, channels)) @ kernel[0], (x.shape[0], -1, units))
     if x.shape[1] == taps:  # one window each
         return matmul(tf.reshape(x, (-1, taps * channels)), tf.reshape(kernel, (-1, units)))[:, None]
     if x.shape[0] == 1 and dilation == 1 and channels < SPECTRAL_FROM:  # twice as fast as XLA's convolution

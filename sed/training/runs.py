@@ -1,9 +1,9 @@
 """Run folders: training a recipe into one, resuming it, and opening it again.
 
-    run.json                       the recipe, its settings and the corpus; written first
-    networks/<name>/network.keras  with history.csv, or checkpoint.npz while it trains
-    learning_curves.png
-    decoding.json                  written last, so it marks the run as finished
+run.json                       the recipe, its settings and the corpus; written first
+networks/<name>/network.keras  with history.csv, or checkpoint.npz while it trains
+learning_curves.png
+decoding.json                  written last, so it marks the run as finished
 """
 
 import logging
@@ -47,7 +47,9 @@ class Manifest(msgspec.Struct):
     versions: str
 
 
-def train(name: str, corpus: str | Path | Location, folder: str | Path, changes: dict[str, Any] | None = None) -> "Run":
+def train(
+    name: str, corpus: str | Path | Location, folder: str | Path, changes: dict[str, Any] | None = None
+) -> "Run":
     """Train the recipe `name`, with `changes` to its settings, into `folder`. Called again, it resumes."""
     folder, changes = Path(folder), changes or {}
     location = corpus if isinstance(corpus, Location) else Location(str(Path(corpus).absolute()))
@@ -55,7 +57,13 @@ def train(name: str, corpus: str | Path | Location, folder: str | Path, changes:
     data = location.load()
     recipe = recipes.override(recipes.for_corpus(recipes.named(name), data), changes)
     manifest = Manifest(
-        FORMAT_VERSION, name, recipes.settings(recipe), data.labels, location, data.fingerprint, provenance.versions()
+        FORMAT_VERSION,
+        name,
+        recipes.settings(recipe),
+        data.labels,
+        location,
+        data.fingerprint,
+        provenance.versions(),
     )
     if folder.is_dir() and not (folder / MANIFEST_FILE).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: holds other files and is not a run; choose a new or empty folder")
@@ -93,7 +101,9 @@ class Run:
         self.folder = Path(folder)
         self.manifest = _read_manifest(self.folder)
         if not (self.folder / DECODING_FILE).exists():
-            raise InputError(f"{folder}: training has not finished; repeat the `sedlite train` command to resume it")
+            raise InputError(
+                f"{folder}: training has not finished; repeat the `sedlite train` command to resume it"
+            )
         self.recipe = recipes.from_settings(type(recipes.named(self.manifest.recipe)), self.manifest.settings)
         self.decoding: Decoding = _read_json(self.folder / DECODING_FILE, Decoding)
         self._spectra = self.recipe.members(self.manifest.labels)
@@ -146,7 +156,9 @@ def _load_network(folder: Path) -> "keras.Model":
     try:
         return keras.saving.load_model(folder / NETWORK_FILE)
     except (ValueError, KeyError, BadZipFile) as error:
-        raise InputError(f"{folder / NETWORK_FILE}: missing or damaged; restore it, or train again") from error
+        raise InputError(
+            f"{folder / NETWORK_FILE}: missing or damaged; restore it, or train again"
+        ) from error
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -155,7 +167,9 @@ def _read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder}: not a run folder; `sedlite train` makes one")
     version = _read_json(path, dict[str, Any]).get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{folder}: a newer run format ({version}) than this sedlite reads ({FORMAT_VERSION}); upgrade it")
+        raise InputError(
+            f"{folder}: a newer run format ({version}) than this sedlite reads ({FORMAT_VERSION}); upgrade it"
+        )
     return _read_json(path, Manifest)
 
 
@@ -167,9 +181,13 @@ def _refuse_changes(folder: Path, wanted: Manifest) -> None:
     old, new = facts(stored), facts(wanted)
     for name in old | new:
         if old.get(name) != new.get(name):
-            raise InputError(f"{folder}: this run has {name} = {old.get(name)}, not {new.get(name)}; use another folder")
+            raise InputError(
+                f"{folder}: this run has {name} = {old.get(name)}, not {new.get(name)}; use another folder"
+            )
     if stored.corpus_fingerprint != wanted.corpus_fingerprint:
-        raise InputError(f"{folder}: this run was trained on another corpus, or its files have changed; use another folder")
+        raise InputError(
+            f"{folder}: this run was trained on another corpus, or its files have changed; use another folder"
+        )
 
 
 def _read_json(path: Path, kind: Any) -> Any:

@@ -22,8 +22,11 @@ def context_frames(network: keras.Model) -> int:
 
 def direct_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     # Not a dilated Conv1D: that converts to shape arithmetic which TFLite Micro cannot run.
-    out = tf.nn.conv2d(x[:, :, None], kernel[:, None], strides=1, padding="VALID", dilations=[dilation, 1])
-    return tf.squeeze(out, axis=2)
+    # Single taps stay convolutions too: in int8, TFLite Micro and LiteRT round those alike, but not dense layers.
+    _, channels, units = kernel.shape
+    image = tf.reshape(x, (x.shape[0], -1, 1, channels))
+    out = tf.nn.conv2d(image, kernel[:, None], strides=1, padding="VALID", dilations=[dilation, 1])
+    return tf.reshape(out, (x.shape[0], -1, units))
 
 
 def logits(
@@ -39,7 +42,7 @@ def logits(
     with tf.name_scope("network"):  # the exporter quantises what is in this scope
         for layer in stack:
             if isinstance(layer, layers.Reshape):
-                x = x[..., None]
+                x = tf.reshape(x, (x.shape[0], -1, x.shape[-1], 1))
             elif isinstance(layer, layers.Conv2D):
                 x = layer.activation(tf.nn.bias_add(tf.nn.conv2d(x, layer.kernel, 1, "VALID"), layer.bias))
             elif isinstance(layer, layers.MaxPooling2D):
@@ -48,20 +51,19 @@ def logits(
                 unused = layer.input.shape[1] % dilation
                 x = tf.nn.max_pool2d(x, (dilation, bins), (1, bins), "VALID")
             elif isinstance(layer, layers.Flatten):
-                taps, channels = layer.input.shape[1], layer.output.shape[1] // layer.input.shape[1]
+                channels = layer.output.shape[1] // layer.input.shape[1]
                 x = tf.reshape(x[:, :-unused] if unused else x, (features.shape[0], -1, channels))
             elif isinstance(layer, layers.Dropout):
                 x = dropout(x, layer.rate) if dropout and layer.rate else x
             elif isinstance(layer, layers.Dense):
-                if len(x.shape) == 3:
-                    x = convolve(x, tf.reshape(layer.kernel, (taps, channels, layer.units)), dilation)
-                    x = tf.reshape(x, (-1, layer.units))
-                else:
-                    x = tf.matmul(x, layer.kernel)
-                x = tf.nn.bias_add(x, layer.bias)
+                kernel = tf.reshape(
+                    layer.kernel, (-1, x.shape[-1], layer.units)
+                )  # several taps only after Flatten
+                x, dilation = tf.nn.bias_add(convolve(x, kernel, dilation), layer.bias), 1
                 x = x if layer is stack[-1] else layer.activation(x)
             else:
                 raise TypeError(f"no sliding form of {type(layer).__name__}")
+    x = tf.reshape(x, (-1, x.shape[-1]))
     return x if x.shape[-1] > 1 else tf.pad(x, [[0, 0], [1, 0]])  # a sigmoid is a softmax against zero
 
 
@@ -70,7 +72,9 @@ def scores(network: keras.Model, features: tf.Tensor, log_floor: float, **option
 
     No network has been taught what digital silence is, so it is not asked.
     """
-    probabilities = tf.nn.softmax(logits(network, features[None], **options))[:, 1:]
+    probabilities = tf.nn.softmax(
+        logits(network, tf.reshape(features, (1, -1, features.shape[1])), **options)
+    )[:, 1:]
     before = context_frames(network) // 2
     own_frames = features[before : (before + 1 - context_frames(network)) or None]
     height = tf.matmul(own_frames - log_floor, tf.ones((features.shape[1], 1)))

@@ -59,13 +59,17 @@ def run(jobs: Mapping[str, Job], workers: Workers) -> None:
                     advance(1)
                 if error is None:
                     minutes = (time.monotonic() - started) / 60
-                    log.info("Finished %s (%d of %d, %.1f min)", name, len(jobs) - len(pending), len(jobs), minutes)
+                    log.info(
+                        "Finished %s (%d of %d, %.1f min)", name, len(jobs) - len(pending), len(jobs), minutes
+                    )
                 else:
                     failures[name] = error
                     log.warning("%s failed: %s", name, error)
     if failures:
         name, error = next(iter(failures.items()))
-        raise InputError(f"{len(failures)} of {len(jobs)} runs failed and the others are kept; the first, {name}: {error}")
+        raise InputError(
+            f"{len(failures)} of {len(jobs)} runs failed and the others are kept; the first, {name}: {error}"
+        )
 
 
 def _attempt(jobs: dict[str, Job], workers: Workers) -> Iterator[tuple[str, BaseException | None]]:

@@ -45,7 +45,9 @@ class WindowTrainer(keras.Model):
     yields only row numbers (`datasets.row_batches`), and the gather and the loop are part of the XLA program.
     """
 
-    def __init__(self, network: keras.Model, values: tf.Tensor, targets: np.ndarray, schedule: Schedule, seed: int) -> None:
+    def __init__(
+        self, network: keras.Model, values: tf.Tensor, targets: np.ndarray, schedule: Schedule, seed: int
+    ) -> None:
         super().__init__()
         self.network = network
         self._values, self._targets = values, tf.constant(targets)
@@ -58,7 +60,9 @@ class WindowTrainer(keras.Model):
     def train_step(self, data: tuple[tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
         rows, steps = data
         _, total = tf.while_loop(
-            lambda step, _: step < steps, lambda step, total: (step + 1, total + self._update(rows[step])), (0, 0.0)
+            lambda step, _: step < steps,
+            lambda step, total: (step + 1, total + self._update(rows[step])),
+            (0, 0.0),
         )
         self._mean_loss.update_state(total / tf.cast(steps, tf.float32), sample_weight=steps)
         return {"loss": self._mean_loss.result()}
@@ -86,6 +90,7 @@ class WindowTrainer(keras.Model):
 def fit(network: keras.Model, task: Task, schedule: Schedule, *, seed: int, folder: Path) -> None:
     """Train, or go on from `folder`'s checkpoint, and leave the chosen weights and the history there."""
     trainer = WindowTrainer(network, task.train.tensor(), task.train.targets(task.labels), schedule, seed)
+    files.remove_drafts(folder)
     checkpoint = Checkpoint(folder, network, trainer.optimizer)
     history = checkpoint.restore()
     if not history.is_complete(schedule):
@@ -101,7 +106,9 @@ def fit(network: keras.Model, task: Task, schedule: Schedule, *, seed: int, fold
                 steps_per_epoch=calls_per_epoch,
                 shuffle=False,
                 verbose=0,
-                callbacks=[_Validation(task, schedule, history, checkpoint, lambda: advance(1 / calls_per_epoch))],
+                callbacks=[
+                    _Validation(task, schedule, history, checkpoint, lambda: advance(1 / calls_per_epoch))
+                ],
             )
     if schedule.keep == "best":
         network.set_weights(checkpoint.best_weights)
@@ -114,9 +121,22 @@ def fit(network: keras.Model, task: Task, schedule: Schedule, *, seed: int, fold
 class _Validation(keras.callbacks.Callback):
     """After each epoch: judge the network, save a checkpoint, and stop if the schedule says so."""
 
-    def __init__(self, task: Task, schedule: Schedule, history: History, checkpoint: Checkpoint, tick: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        schedule: Schedule,
+        history: History,
+        checkpoint: Checkpoint,
+        tick: Callable[[], None],
+    ) -> None:
         super().__init__()
-        self._task, self._schedule, self._history, self._checkpoint, self._tick = task, schedule, history, checkpoint, tick
+        self._task, self._schedule, self._history, self._checkpoint, self._tick = (
+            task,
+            schedule,
+            history,
+            checkpoint,
+            tick,
+        )
         self._predict = Predictor(checkpoint.network)
         self._targets = task.validation.targets(task.labels)[task.validation.frame_rows]
 
@@ -126,10 +146,14 @@ class _Validation(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
         scores = self._predict(self._task.validation)
         events = np.concatenate(scores)
-        right = np.where(self._targets, events[np.arange(len(events)), self._targets - 1], 1 - events.sum(axis=1))
+        right = np.where(
+            self._targets, events[np.arange(len(events)), self._targets - 1], 1 - events.sum(axis=1)
+        )
         loss = float(-np.log(np.maximum(right, 1e-7)).mean())
         if not math.isfinite(loss + logs["loss"]):
-            raise InputError(f"{self._task.name}: training diverged (the loss is NaN); lower schedule.learning_rate")
+            raise InputError(
+                f"{self._task.name}: training diverged (the loss is NaN); lower schedule.learning_rate"
+            )
         error = self._task.error(scores)
         self._history.add(int(self.model.optimizer.iterations.numpy()), float(logs["loss"]), loss, error)
         self._checkpoint.save(self._history)

@@ -59,7 +59,9 @@ def measure(trials: Sequence[Trial], how: Measure, result_type: type, workers: s
 
 def _train_and_measure(trial: Trial, how: Measure, path: Path) -> None:
     if trial.folder != path.parent:
-        raise InputError("a worker has another cache folder; set SEDLITE_CACHE to one that all machines share")
+        raise InputError(
+            "a worker has another cache folder; set SEDLITE_CACHE to one that all machines share"
+        )
     trial.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(trial.folder / "lock"):  # another table may be at the same network: wait for it
         if not (trial.folder / NETWORK_FILE).exists():

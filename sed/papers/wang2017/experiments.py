@@ -22,6 +22,7 @@ from sed.training.sweep import Workers
 from sed.training.trials import Trial
 
 CONTEXTS = (1, 3, 5, *range(9, 35, 2))  # Table 4 skips 7
+PROTOCOL = f"test split, each class on its own mixtures; {dcase.event_protocol()}; mean and sd over seeds"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,13 @@ class Budget:
     baseline: dict[str, Any]
 
 
-_TINY = {"mixing.train": 8, "mixing.validation": 4, "mixing.test": 4, "mixing.duration_s": 6, "schedule.epochs": 1}
+_TINY = {
+    "mixing.train": 8,
+    "mixing.validation": 4,
+    "mixing.test": 4,
+    "mixing.duration_s": 6,
+    "schedule.epochs": 1,
+}
 BUDGETS = {
     "smoke": Budget("8 + 4 mixtures of 6 s, one epoch, one seed, few contexts", (0,), (5,), _TINY, _TINY),
     "laptop": Budget(
@@ -44,7 +51,13 @@ BUDGETS = {
         {"schedule.epochs": 20, "schedule.patience": 5},
         {},
     ),
-    "paper": Budget("500 + 500 mixtures a class, three seeds, 200 epochs", (0, 1, 2), CONTEXTS, {"schedule.epochs": 200}, {}),
+    "paper": Budget(
+        "500 + 500 mixtures a class, three seeds, 200 epochs",
+        (0, 1, 2),
+        CONTEXTS,
+        {"schedule.epochs": 200},
+        {},
+    ),
 }
 
 
@@ -65,7 +78,9 @@ def paper_decoding(trial: Trial) -> dict[str, Outcome]:
 
 def baseline_decodings(trial: Trial) -> dict[str, Outcome]:
     fixed = BASELINE.search
-    return _outcomes(trial, {"as published": (fixed, 0), "threshold tuned": (replace(fixed, thresholds=THRESHOLDS), 0)})
+    return _outcomes(
+        trial, {"as published": (fixed, 0), "threshold tuned": (replace(fixed, thresholds=THRESHOLDS), 0)}
+    )
 
 
 def decoding_stages(trial: Trial) -> dict[str, Outcome]:
@@ -90,7 +105,9 @@ def _outcomes(trial: Trial, decodings: dict[str, tuple[Grid, int | None]]) -> di
     from sed.training.inference import Predictor
 
     recipe, label, predict = trial.recipe, trial.member, Predictor(trial.network())
-    validation, test = (method.load_features(recipe, label, trial.corpus, split) for split in ("validation", "test"))
+    validation, test = (
+        method.load_features(recipe, label, trial.corpus, split) for split in ("validation", "test")
+    )
     search, test_scores = method.clip_search(recipe, validation.scenes, predict(validation)), predict(test)
     reference = {scene.name: list(scene.events) for scene in test.scenes}
     outcomes = {}
@@ -108,7 +125,9 @@ def _outcomes(trial: Trial, decodings: dict[str, tuple[Grid, int | None]]) -> di
 
 def _errors(references: list[Event], detections: list[Event]) -> int:
     """For resampling. A mixture has at most one reference, so there is nothing to match."""
-    hit = any(abs(found.onset - event.onset) <= dcase.COLLAR_S for found in detections for event in references)
+    hit = any(
+        abs(found.onset - event.onset) <= dcase.COLLAR_S for found in detections for event in references
+    )
     return len(references) + len(detections) - 2 * hit
 
 
@@ -136,7 +155,9 @@ class Experiments:
         return self._run(self.recipe, pairs, paper_decoding)
 
     def paper_contexts(self, how: trials.Measure = paper_decoding) -> pd.DataFrame:
-        return self._run(self.recipe, [(label, self.recipe.context(label)) for label in self.corpus.labels], how)
+        return self._run(
+            self.recipe, [(label, self.recipe.context(label)) for label in self.corpus.labels], how
+        )
 
     def five_frames(self, how: trials.Measure = paper_decoding) -> pd.DataFrame:
         return self._run(self.recipe, [(label, BASELINE.context_frames) for label in self.corpus.labels], how)
@@ -144,21 +165,35 @@ class Experiments:
     def validated_contexts(self) -> pd.DataFrame:
         """Each class's context with the lowest validation error rate, averaged over seeds."""
         runs = self.all_contexts()
-        best = runs.groupby(["event_class", "context_frames"]).validation_error_rate.mean().groupby(level=0).idxmin()
+        best = (
+            runs.groupby(["event_class", "context_frames"])
+            .validation_error_rate.mean()
+            .groupby(level=0)
+            .idxmin()
+        )
         return runs[runs.set_index(["event_class", "context_frames"]).index.isin(list(best))]
 
     def baseline(self) -> pd.DataFrame:
         recipe = recipes.override(recipes.for_corpus(BASELINE, self.corpus), self.budget.baseline)
-        return self._run(recipe, [(label, recipe.context_frames) for label in self.corpus.labels], baseline_decodings)
+        return self._run(
+            recipe, [(label, recipe.context_frames) for label in self.corpus.labels], baseline_decodings
+        )
 
     def resampled(self, runs: pd.DataFrame) -> np.ndarray:
         """Bootstrap draws of one system's error rate, averaged over its classes. Systems share the draws."""
         draws = []
         for label, group in runs.groupby("event_class"):
             scenes = self.scenes("test", label)
-            has_event, sources = np.array([bool(scene.events) for scene in scenes]), [scene.source for scene in scenes]
+            has_event, sources = (
+                np.array([bool(scene.events) for scene in scenes]),
+                [scene.source for scene in scenes],
+            )
             errors = np.array(group.sort_values("seed").errors.tolist())
-            draws.append(intervals.resampled_error_rates(errors, has_event, sources, seed=self.corpus.labels.index(label)))
+            draws.append(
+                intervals.resampled_error_rates(
+                    errors, has_event, sources, seed=self.corpus.labels.index(label)
+                )
+            )
         return np.mean(draws, axis=0)
 
     def _run(self, recipe: Recipe, pairs: Iterable[tuple[str, int]], how: trials.Measure) -> pd.DataFrame:
@@ -175,12 +210,16 @@ class Experiments:
         results = trials.measure(todo, how, dict[str, Outcome], self.workers)
         return pd.DataFrame(
             {
+                "network": trial.folder.name,
                 "event_class": trial.member,
                 "context_frames": trial.recipe.context_frames,
                 "seed": trial.recipe.seed,
                 "decoding": decoding,
                 "epoch": trial.history.kept(trial.recipe.schedule).epoch,
                 "updates": trial.history.epochs[-1].updates,
+                "threshold": outcome.rule.threshold,
+                "beta": outcome.rule.beta,
+                "median_frames": outcome.rule.median_frames,
                 "validation_error_rate": outcome.validation_error_rate,
                 "error_rate": outcome.error_rate,
                 "f_score_percent": 100 * outcome.f_score,
@@ -194,7 +233,9 @@ class Experiments:
 def summarise(runs: pd.DataFrame, by: Sequence[str], *, average: bool = True) -> pd.DataFrame:
     """Mean and standard deviation over seeds, for each class and for the classes' average."""
     if average:
-        means = runs.groupby([*by, "seed"], sort=False, as_index=False)[["error_rate", "f_score_percent"]].mean()
+        means = runs.groupby([*by, "seed"], sort=False, as_index=False)[
+            ["error_rate", "f_score_percent"]
+        ].mean()
         runs = pd.concat([runs, means.assign(event_class="average")])
     table = runs.groupby([*by, "event_class"], sort=False, as_index=False).agg(
         error_rate=("error_rate", "mean"),

@@ -32,7 +32,7 @@ def train(recipe: Recipe, label: str, corpus: Corpus, folder: Path) -> None:
     def error(scores: list[np.ndarray]) -> float:
         if recipe.criterion == "frame error":
             return float(np.mean((np.concatenate(scores)[:, 0] > 0.5) != active))
-        return clip_search(recipe, validation.scenes, scores).best(recipe.search)[1]
+        return float(clip_search(recipe, validation.scenes, scores).error_rates(recipe.search).min())
 
     mean, variance = training.moments()
     model = network.build(recipe.context(label), recipe, mean=mean, variance=variance)
@@ -49,11 +49,14 @@ def clip_search(recipe: Recipe, scenes: Sequence[Scene], scores: list[np.ndarray
 
 def tune(recipe: Recipe, networks: dict[str, keras.Model], corpus: Corpus) -> ThresholdDecoding:
     """For each class, the best whole-clip rule and the best streaming rule."""
+    # A trailing mean needs gentler betas than a clip's, and a negative one would let an event sustain itself.
+    gentle = {beta / divisor for beta in recipe.search.betas for divisor in (2, 10) if beta >= 0} | {0.0}
+    streaming_grid = replace(recipe.search, betas=tuple(sorted(gentle)))
     streaming, clip = [], []
     for label, model in networks.items():
         validation = load_features(recipe, label, corpus, "validation")
         search = clip_search(recipe, validation.scenes, Predictor(model)(validation))
         causal = replace(search, mean_frames=recipe.mean_frames, gap_frames=recipe.gap_frames)
         clip.append(search.best(recipe.search)[0])
-        streaming.append(causal.best(recipe.search)[0])
+        streaming.append(causal.best(streaming_grid)[0])
     return ThresholdDecoding(tuple(streaming), tuple(clip))

@@ -37,14 +37,22 @@ def evaluate(recipe: Recipe, model: Model, corpus: Corpus, split: str, *, brief:
     return Evaluation(protocol, table)
 
 
-def _score_class(recipe: Recipe, model: Model, corpus: Corpus, split: str, label: str, condition: str) -> Iterator[dict[str, object]]:
+def _score_class(
+    recipe: Recipe, model: Model, corpus: Corpus, split: str, label: str, condition: str
+) -> Iterator[dict[str, object]]:
     own = mixtures(corpus, split, label, recipe.mixing, busy=condition == "busy")
     scores = model.score_scenes(own)
     reference = {scene.name: list(scene.events) for scene in own}
     for decoding in ("one event", "streaming"):
         found = (model.info.events(clip, one_event=decoding == "one event") for clip in scores)
-        estimate = {name: [e for e in events if e.label == label] for name, events in zip(reference, found, strict=True)}
-        by_event, by_segment = dcase.event_scores(reference, estimate), dcase.segment_scores(reference, estimate)
+        estimate = {
+            name: [e for e in events if e.label == label]
+            for name, events in zip(reference, found, strict=True)
+        }
+        by_event, by_segment = (
+            dcase.event_scores(reference, estimate),
+            dcase.segment_scores(reference, estimate),
+        )
         yield {
             "condition": condition,
             "decoding": decoding,

@@ -11,7 +11,11 @@ from sed.training.settings import Positive, Schedule, Seed, Share, Spectrum
 
 Context = Annotated[int, Meta(ge=1, le=1001)]
 
-PAPER_CONTEXTS = {"babycry": 21, "glassbreak": 13, "gunshot": 25}  # Table 5; the paper chose them on test data
+PAPER_CONTEXTS = {
+    "babycry": 21,
+    "glassbreak": 13,
+    "gunshot": 25,
+}  # Table 5; the paper chose them on test data
 THRESHOLDS = (*(step / 20 for step in range(1, 20)), 0.98, 0.99)
 
 
