@@ -14,9 +14,7 @@ def ablation(experiments: Experiments) -> Result:
         ]
     )
     protocol = f"{PROTOCOL}. Each network's epoch was chosen under the paper's decoding"
-    return Result(
-        "Wang & Li: context against decoding", protocol, summarise(runs, ["contexts", "decoding"]), runs
-    )
+    return Result("Wang & Li: context against decoding", protocol, summarise(runs, ["contexts", "decoding"]), runs)
 
 
 if __name__ == "__main__":

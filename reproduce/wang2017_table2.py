@@ -17,9 +17,7 @@ def table2(experiments: Experiments) -> Result:
     keys = ["event_class", "subset"]
     durations = events.groupby(keys, sort=False).duration_s.agg(["mean", "max", "min", "median", "std"])
     table = beside(durations.add_suffix("_s").reset_index(), published(__file__), keys)
-    return Result(
-        "Wang & Li, Table 2: event durations", "over each class's mixtures that hold an event", table
-    )
+    return Result("Wang & Li, Table 2: event durations", "over each class's mixtures that hold an event", table)
 
 
 if __name__ == "__main__":

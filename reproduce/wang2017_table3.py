@@ -18,9 +18,7 @@ def table3(experiments: Experiments) -> Result:
         share = 100 * positive / total
         rows.append({"event_class": label, "positive_percent": share, "negative_percent": 100 - share})
     table = beside(pd.DataFrame(rows), published(__file__), ["event_class"])
-    return Result(
-        "Wang & Li, Table 3: positive and negative frames", "over each class's training mixtures", table
-    )
+    return Result("Wang & Li, Table 3: positive and negative frames", "over each class's training mixtures", table)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,7 @@ from sed.tables import printable
 def table4(experiments: Experiments) -> Result:
     runs = experiments.all_contexts()
     paper = published(__file__).drop(columns="bold_in_paper")
-    table = beside(
-        summarise(runs, ["context_frames"], average=False), paper, ["context_frames", "event_class"]
-    )
+    table = beside(summarise(runs, ["context_frames"], average=False), paper, ["context_frames", "event_class"])
     return Result(
         "Wang & Li, Table 4: context size",
         PROTOCOL,
@@ -31,9 +29,7 @@ def plot(table: pd.DataFrame, corpus_name: str, path: Path) -> None:
         panels = drawn.subplots(1, table.event_class.nunique(), sharey=True, squeeze=False)[0]
         for panel, (label, rows) in zip(panels, table.groupby("event_class"), strict=True):
             ours = f"ours, on {printable(corpus_name)} (mean and sd over seeds)"
-            panel.errorbar(
-                rows.context_frames, rows.error_rate, rows.error_rate_sd.fillna(0), marker="o", label=ours
-            )
+            panel.errorbar(rows.context_frames, rows.error_rate, rows.error_rate_sd.fillna(0), marker="o", label=ours)
             panel.plot(
                 rows.context_frames,
                 rows.paper_error_rate,

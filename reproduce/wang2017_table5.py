@@ -6,13 +6,10 @@ from sed.cli.reproduce import Result, beside, main, published
 from sed.papers.wang2017.experiments import PROTOCOL, Experiments, summarise
 
 
-def table5(experiments: Experiments) -> Result:
-    runs = pd.concat(
-        [
-            experiments.paper_contexts().assign(contexts="the paper's"),
-            experiments.validated_contexts().assign(contexts="chosen on validation"),
-        ]
-    )
+def table5(experiments: Experiments, *, paper_contexts_only: bool) -> Result:
+    runs = experiments.paper_contexts().assign(contexts="the paper's")
+    if not paper_contexts_only:
+        runs = pd.concat([runs, experiments.validated_contexts().assign(contexts="chosen on validation")])
     table = summarise(runs, ["contexts"])
     frames = runs.groupby(["contexts", "event_class"]).context_frames.first().astype(str)
     table.insert(
@@ -29,4 +26,4 @@ def table5(experiments: Experiments) -> Result:
 
 
 if __name__ == "__main__":
-    main(__file__, Experiments, table5)
+    main(__file__, Experiments, table5, paper_contexts_only="skip validation's choice, which needs all of Table 4")

@@ -38,9 +38,7 @@ def relative_names(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: whole.relative_to(common).as_posix() for path, whole in zip(paths, absolute, strict=True)}
 
 
-def run(
-    detect: Detect, paths: Sequence[Path], *, parallel: bool = True
-) -> Iterator[tuple[Path, list[Event] | None]]:
+def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Iterator[tuple[Path, list[Event] | None]]:
     """Each file's events, in order. An unreadable file is logged and gives None; the others go on."""
 
     def attempt(path: Path) -> list[Event] | None:

@@ -38,17 +38,13 @@ class Detector:
     [Event(onset=12.4, offset=15.06, label='babycry')]
     """
 
-    def __init__(
-        self, model: str | Path | bytes = DEFAULT_MODEL, *, classes: Sequence[str] | None = None
-    ) -> None:
+    def __init__(self, model: str | Path | bytes = DEFAULT_MODEL, *, classes: Sequence[str] | None = None) -> None:
         self.name = "the model" if isinstance(model, bytes) else str(model)
         self._content = model if isinstance(model, bytes) else modelfile.locate(model).read_bytes()
         self.info = modelfile.read_info(self._content, self.name)
         self.classes = self.info.labels if classes is None else tuple(classes)
         if unknown := [label for label in self.classes if label not in self.info.labels]:
-            raise InputError(
-                f"{self.name} has no class {unknown[0]!r}; it knows {', '.join(self.info.labels)}"
-            )
+            raise InputError(f"{self.name} has no class {unknown[0]!r}; it knows {', '.join(self.info.labels)}")
         self._per_thread = threading.local()
 
     def detect(self, recording: Audio, *, one_event: bool = False) -> list[Event]:
@@ -66,9 +62,7 @@ class Detector:
 
     def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
         """Decode the result of `scores`."""
-        return [
-            event for event in self.info.events(scores, one_event=one_event) if event.label in self.classes
-        ]
+        return [event for event in self.info.events(scores, one_event=one_event) if event.label in self.classes]
 
     def stream(self, sample_rate: int | None = None) -> "Stream":
         """Start a live recording of mono samples, at the model's rate unless another is given."""
@@ -106,9 +100,7 @@ class Detector:
 class Stream:
     """One recording in progress. Any way of cutting it into blocks gives the scores and events of the whole."""
 
-    def __init__(
-        self, detector: Detector, sample_rate: int, *, name: str = "the stream", decode: bool = True
-    ) -> None:
+    def __init__(self, detector: Detector, sample_rate: int, *, name: str = "the stream", decode: bool = True) -> None:
         check_format(name, sample_rate, 1)
         info = detector.info
         if sample_rate < 0.9 * info.sample_rate:

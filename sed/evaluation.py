@@ -31,9 +31,11 @@ class Model(Protocol):
 class Evaluation(NamedTuple):
     protocol: str
     table: pd.DataFrame
+    confusion: pd.DataFrame | None = None  # in frames
 
     def __str__(self) -> str:
-        return f"{tables.printable(self.protocol)}\n{tables.as_text(self.table)}"
+        shown = [tables.as_text(table) for table in (self.table, self.confusion) if table is not None]
+        return tables.printable(self.protocol) + "\n" + "\n\n".join(shown)
 
 
 class FileModel:

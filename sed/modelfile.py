@@ -58,9 +58,7 @@ class ModelInfo(Struct, frozen=True):
 
     def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
         """Decode a whole recording's (frames, columns) scores."""
-        spans = (
-            self.decoding.one_event(scores) if one_event else self.decoding.stream().push(scores, last=True)
-        )
+        spans = self.decoding.one_event(scores) if one_event else self.decoding.stream().push(scores, last=True)
         return to_events(spans, self.labels, self.hop_s)
 
 
@@ -104,9 +102,7 @@ def read_info(content: bytes, name: str) -> ModelInfo:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{damaged} ({ascii(str(error))[1:-1]})") from error
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{name}: a newer format ({version}) than this sedlite reads ({FORMAT_VERSION}); upgrade it"
-        )
+        raise InputError(f"{name}: a newer format ({version}) than this sedlite reads ({FORMAT_VERSION}); upgrade it")
     if info is None or not intact:
         raise InputError(damaged)
     return info

@@ -38,9 +38,7 @@ def figure(path: Path, width_in: float, height_in: float) -> Iterator[Figure]:
             drawn.savefig(draft)
 
 
-def detection(
-    recording: Path, scores: np.ndarray, events: Sequence[Event], info: ModelInfo, path: Path
-) -> None:
+def detection(recording: Path, scores: np.ndarray, events: Sequence[Event], info: ModelInfo, path: Path) -> None:
     """The spectrogram, the frame scores and the events, on one time axis."""
     stride = max(-(-len(scores) // MAX_COLUMNS), 1)
     duration_s = max(len(scores), 1) * info.hop_s
@@ -48,9 +46,7 @@ def detection(
     with figure(path, 10, 5.2 + 0.25 * len(info.labels)) as drawn:
         top, middle, bottom = drawn.subplots(3, sharex=True, height_ratios=[8, 5, 1 + 0.8 * len(info.labels)])
         extent = (0, duration_s, 0, info.sample_rate / 2000)
-        top.imshow(
-            decibels.T, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=decibels.max() - 70
-        )
+        top.imshow(decibels.T, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=decibels.max() - 70)
         top.set(title=printable(recording.name), ylabel="frequency (kHz)")
         starts = np.arange(0, len(scores), stride)
         for column, peaks in enumerate(np.maximum.reduceat(scores, starts).T):
@@ -94,8 +90,6 @@ def learning_curves(histories: Mapping[str, "History"], path: Path) -> None:
             for history in histories.values():
                 epochs, values = zip(*((e.epoch, getattr(e, measure)) for e in history.epochs), strict=True)
                 lines += panel.plot(epochs, values, marker="o", markevery=[history.best().epoch - 1])
-            panel.set(
-                xlabel="epoch", title="training loss" if measure == "loss" else measure.replace("_", " ")
-            )
+            panel.set(xlabel="epoch", title="training loss" if measure == "loss" else measure.replace("_", " "))
             panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         panels[0].legend(lines, [printable(name) for name in histories])

@@ -12,9 +12,7 @@ console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_
 
 
 @contextmanager
-def progress_bar(
-    description: str, *, total: float, completed: float = 0
-) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, *, total: float, completed: float = 0) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances the bar. It is drawn only on a terminal, and only if `sed` logs its progress."""
     hidden = not (console.is_terminal and logging.getLogger("sed").isEnabledFor(logging.INFO))
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=False) as progress:

@@ -7,9 +7,7 @@ from importlib.metadata import version
 
 def versions() -> str:
     packages = ("sedlite", "tensorflow", "keras", "numpy", "librosa", "sed_eval")
-    return ", ".join(
-        [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in packages)]
-    )
+    return ", ".join([f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in packages)])
 
 
 def machine() -> str:

@@ -9,14 +9,18 @@ import msgspec
 
 from sed.corpora.corpus import Corpus
 from sed.errors import InputError
+from sed.papers.espi2015 import recipe as espi2015
 from sed.papers.wang2017 import recipe as wang2017
 
-Recipe = wang2017.Recipe
+Recipe = wang2017.Recipe | espi2015.Recipe
 AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
 
 RECIPES: dict[str, Recipe] = {
     "dcase2017-baseline": wang2017.BASELINE,
     "wang2017": wang2017.WANG2017,
+    "espi2015-dnn": espi2015.DNN,
+    "espi2015-multires": espi2015.MULTIRES,
+    "espi2015-cnn": espi2015.CNN,
 }
 
 
@@ -32,7 +36,7 @@ def method(recipe: Recipe) -> ModuleType:
 
 
 def protocol(recipe: Recipe) -> ModuleType:
-    """The module with this recipe's `scenes` and `evaluate`."""
+    """The module with this recipe's `scenes`, `evaluate` and `cost`."""
     return import_module(f"{recipe.package}.protocol")
 
 
@@ -62,9 +66,7 @@ def override(recipe: AnyRecipe, changes: dict[str, Any]) -> AnyRecipe:
         group, _, key = name.partition(".")
         open_ended = bool(key) and isinstance(getattr(recipe, group, None), dict)
         if not (
-            open_ended
-            or name in flattened(values)
-            or (name in values and isinstance(getattr(recipe, name), dict))
+            open_ended or name in flattened(values) or (name in values and isinstance(getattr(recipe, name), dict))
         ):
             raise InputError(f"no setting {name!r}; there are: {', '.join(flattened(values))}")
         (values[group] if key else values)[key or group] = value
@@ -75,9 +77,5 @@ def flattened(values: dict[str, Any]) -> dict[str, Any]:
     """Nested settings by their dotted names."""
     flat = {}
     for name, value in values.items():
-        flat |= (
-            {f"{name}.{key}": inner for key, inner in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
+        flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return flat

@@ -19,11 +19,7 @@ def markdown_text(text: str) -> str:
 
 def spreadsheet_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return (
-        "'" + text
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
 
 
 def as_text(table: "pd.DataFrame") -> str:
@@ -48,6 +44,4 @@ def _tabulated(table: "pd.DataFrame", escape: Callable[[str], str], style: str) 
     cells = table.apply(lambda column: column.map(lambda cell: shown(cell, column.name)))
     align = ["right" if dtype.kind in "fi" else "left" for dtype in table.dtypes]
     headers = [escape(column) for column in table.columns]
-    return cells.to_markdown(
-        index=False, headers=headers, tablefmt=style, disable_numparse=True, colalign=align
-    )
+    return cells.to_markdown(index=False, headers=headers, tablefmt=style, disable_numparse=True, colalign=align)

@@ -42,9 +42,7 @@ def expected(detector, clip):
         ("Bébé 泣く 1.WAV", "WAV", "PCM_16"),
     ],
 )
-def test_lossless_copies_give_identical_events(
-    detector, clip, expected, tmp_path, caplog, name, container, subtype
-):
+def test_lossless_copies_give_identical_events(detector, clip, expected, tmp_path, caplog, name, container, subtype):
     soundfile.write(tmp_path / name, clip, RATE, subtype, format=container)
     assert detector.detect(tmp_path / name) == expected
     assert not caplog.text
@@ -54,9 +52,7 @@ def test_lossless_copies_give_identical_events(
 def test_lossy_copies(detector, clip, expected, tmp_path, name):
     soundfile.write(tmp_path / name, clip, RATE)
     assert_same_onsets(detector.detect(tmp_path / name), expected)
-    np.testing.assert_allclose(
-        audio.read(tmp_path / name, RATE), soundfile.read(tmp_path / name)[0], atol=1e-6
-    )
+    np.testing.assert_allclose(audio.read(tmp_path / name, RATE), soundfile.read(tmp_path / name)[0], atol=1e-6)
 
 
 def test_m4a(detector, clip, expected, tmp_path):
@@ -102,9 +98,7 @@ def test_a_dc_offset(detector, clip, expected, offset):
     assert abs(audio.condition(clip + offset, RATE).mean()) < 0.003
 
 
-@pytest.mark.parametrize(
-    "samples", [np.zeros(0), np.zeros(5 * RATE), np.full(5 * RATE, 0.2), np.sin(np.arange(600))]
-)
+@pytest.mark.parametrize("samples", [np.zeros(0), np.zeros(5 * RATE), np.full(5 * RATE, 0.2), np.sin(np.arange(600))])
 @pytest.mark.parametrize("one_event", [False, True])
 def test_silence_and_tiny_clips_give_no_events(float_file, tmp_path, samples, one_event):
     from sed import Detector
@@ -142,9 +136,7 @@ def test_metadata_after_the_audio_is_not_audio(clip, clip_file, caplog, tail):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1e30])
 def test_a_bad_sample_is_named_with_its_time(detector, clip, tmp_path, value):
-    soundfile.write(
-        tmp_path / "bad.wav", np.where(np.arange(len(clip)) == 6 * RATE, value, clip), RATE, "FLOAT"
-    )
+    soundfile.write(tmp_path / "bad.wav", np.where(np.arange(len(clip)) == 6 * RATE, value, clip), RATE, "FLOAT")
     with pytest.raises(InputError, match=r"bad.wav: NaN, infinite .* at 6.000 s"):
         detector.detect(tmp_path / "bad.wav")
 
@@ -178,6 +170,4 @@ def test_conditioning_ignores_block_edges(clip, cuts, rate, offset):
     conditioner = audio.Conditioner(rate, RATE)
     parts = [conditioner.push(samples[a:b]) for a, b in pairwise([0, *sorted(cuts), len(samples)])]
     parts.append(conditioner.push(samples[:0], last=True))
-    np.testing.assert_array_equal(
-        np.concatenate(parts), audio.Conditioner(rate, RATE).push(samples, last=True)
-    )
+    np.testing.assert_array_equal(np.concatenate(parts), audio.Conditioner(rate, RATE).push(samples, last=True))

@@ -25,9 +25,7 @@ def test_mixtures_follow_the_challenges_rule(corpus):
         background = HEADROOM * looped(scene.background.read(16_000), 480_000, 16_000)
         span = slice(int(event.onset * 16_000), int(event.offset * 16_000))
         added = samples - background
-        assert 20 * np.log10(rms(added[span]) / rms(background[span])) == pytest.approx(
-            scene.insert.ebr_db, abs=0.02
-        )
+        assert 20 * np.log10(rms(added[span]) / rms(background[span])) == pytest.approx(scene.insert.ebr_db, abs=0.02)
         assert np.abs(np.delete(added, slice(span.start, span.stop + 1))).max() < 1e-6
 
 
@@ -46,9 +44,7 @@ def test_mix_writes_the_mixtures_that_evaluation_uses(sedlite, corpus, tmp_path)
     table = labels.read(tmp_path / "gunshot.tsv")
     for scene in mixtures(corpus, "test", "gunshot", Mixing(test=4)):
         assert table[f"gunshot/{scene.name}"] == scene.events
-        np.testing.assert_array_equal(
-            soundfile.read(tmp_path / "gunshot" / scene.name)[0], scene.render(16_000)
-        )
+        np.testing.assert_array_equal(soundfile.read(tmp_path / "gunshot" / scene.name)[0], scene.render(16_000))
     assert len(labels.read(tmp_path / "all-labels.tsv")) == 12
     assert_refused(sedlite("mix", corpus.root, "--out", corpus.root / "train"), "would change an input")
 
@@ -68,9 +64,7 @@ def test_missing_splits_are_split_off_by_source(train_only, caplog):
 def test_one_long_background_from_elsewhere_is_split_by_time(corpus, tmp_path):
     soundfile.write(tmp_path / "night.flac", np.random.default_rng(0).uniform(-0.1, 0.1, 300 * 8000), 8000)
     splits = load(corpus.root, backgrounds=tmp_path).splits
-    assert sorted(clip.span_s[0] for name in SPLITS for clip in splits[name].backgrounds) == list(
-        range(0, 300, 30)
-    )
+    assert sorted(clip.span_s[0] for name in SPLITS for clip in splits[name].backgrounds) == list(range(0, 300, 30))
     assert len(splits["test"].backgrounds[0].read(16_000)) == 480_000
 
 

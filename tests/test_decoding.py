@@ -25,11 +25,7 @@ streaming_rules = st.builds(
 
 
 def bursts(rng, n_frames):
-    return (
-        np.repeat(rng.random(n_frames) ** 2, rng.integers(1, 9, n_frames))[:n_frames]
-        .round(1)
-        .astype(np.float32)
-    )
+    return np.repeat(rng.random(n_frames) ** 2, rng.integers(1, 9, n_frames))[:n_frames].round(1).astype(np.float32)
 
 
 def whole(spans):
@@ -45,13 +41,9 @@ def by_brute_force(scores, rule):
             sum(steps[max(t + 1 - rule.mean_frames, 0) : t + 1]) / (65535 * rule.mean_frames)
             for t in range(len(scores))
         ]
-    active = [
-        float(score) - rule.beta * mean > rule.threshold for score, mean in zip(scores, means, strict=True)
-    ]
+    active = [float(score) - rule.beta * mean > rule.threshold for score, mean in zip(scores, means, strict=True)]
     spans = []
-    for t in np.flatnonzero(
-        scipy.signal.medfilt(np.pad(np.array(active, float), 9), rule.median_frames)[9:-9]
-    ):
+    for t in np.flatnonzero(scipy.signal.medfilt(np.pad(np.array(active, float), 9), rule.median_frames)[9:-9]):
         if spans and (rule.gap_frames is None or t - spans[-1].stop <= rule.gap_frames):
             spans[-1] = spans[-1]._replace(stop=t + 1)
         else:
@@ -85,9 +77,7 @@ def test_any_blocks_give_the_events_of_the_whole(seed, rule):
     scores = bursts(rng, rng.integers(0, 200))
     decoder = ThresholdDecoding((rule,), (rule,)).stream()
     blocks = np.split(scores[:, None], np.sort(rng.integers(0, len(scores) + 1, rng.integers(0, 40))))
-    spans = [span for block in blocks for span in decoder.push(block)] + decoder.push(
-        blocks[0][:0], last=True
-    )
+    spans = [span for block in blocks for span in decoder.push(block)] + decoder.push(blocks[0][:0], last=True)
     assert spans == decode_clip(scores, rule)
 
 
@@ -100,12 +90,8 @@ def test_the_search_counts_what_sed_eval_counts(seed, mean_frames, gap_frames):
     onsets_s = [(rng.integers(0, 200, rng.integers(0, 6)) * 0.02).tolist() for _ in scores]
     grid = Grid((0.2, 0.5, 0.8), (-0.5, 0.0, 1.0), (1, 5))
     hits, false_alarms = Search(scores, onsets_s, 0.02, 0.5, mean_frames, gap_frames).count(grid)
-    reference = {
-        str(i): [Event(onset, onset + 1, "x") for onset in onsets] for i, onsets in enumerate(onsets_s)
-    }
-    for index, (median, beta, threshold) in enumerate(
-        product(grid.median_frames, grid.betas, grid.thresholds)
-    ):
+    reference = {str(i): [Event(onset, onset + 1, "x") for onset in onsets] for i, onsets in enumerate(onsets_s)}
+    for index, (median, beta, threshold) in enumerate(product(grid.median_frames, grid.betas, grid.thresholds)):
         rule = Rule(threshold, beta, median, mean_frames, gap_frames)
         estimate = {str(i): to_events(decode_clip(clip, rule), ["x"], 0.02) for i, clip in enumerate(scores)}
         counts = dcase.event_scores(reference, estimate).pooled
@@ -115,9 +101,7 @@ def test_the_search_counts_what_sed_eval_counts(seed, mean_frames, gap_frames):
 def test_the_search_takes_the_middle_of_a_plateau():
     scores = np.full(300, 0.12, np.float32)
     scores[100:150] = 0.88
-    rule, error_rate = Search([scores], [[2.0]], 0.02, 0.5).best(
-        Grid(tuple(np.arange(1, 20) / 20), (0.0,), (1,))
-    )
+    rule, error_rate = Search([scores], [[2.0]], 0.02, 0.5).best(Grid(tuple(np.arange(1, 20) / 20), (0.0,), (1,)))
     assert error_rate == 0 and 0.4 <= rule.threshold <= 0.6
 
 

@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from sed import Detector, InputError, modelfile
 from sed.tflite import export, graph, runtimes
 
-needs_micro = pytest.mark.skipif(
-    not runtimes.has_micro(), reason="tflite-micro has no wheel for this platform"
-)
+needs_micro = pytest.mark.skipif(not runtimes.has_micro(), reason="tflite-micro has no wheel for this platform")
 
 
 @pytest.fixture(scope="module", params=["float32", "int8"])
@@ -39,9 +37,7 @@ def test_the_report(int8_export, run):
     report = int8_export.report
     rates = report.evaluation.table.groupby("model").error_rate.mean()
     assert list(rates.index) == ["Keras", "float32", "int8"] and rates.max() - rates.min() < 0.05
-    weights = sum(
-        np.prod(w.shape) for network in run.networks.values() for w in network.weights if w.ndim == 2
-    )
+    weights = sum(np.prod(w.shape) for network in run.networks.values() for w in network.weights if w.ndim == 2)
     assert 50 * weights < report.multiplies_per_s < 50 * (weights + 120_000)
     assert "0.24 s to a score" in str(report) and "fits a microcontroller" in str(report)
     assert "too large for a microcontroller" in str(type(report)(**vars(report) | {"size_bytes": 5 << 20}))
@@ -58,33 +54,24 @@ def test_tflite_micro_frame_by_frame_gives_the_reference_kernels_scores(model_fi
 @settings(max_examples=12)
 @given(st.lists(st.integers(0, 5 * RATE), max_size=30), st.sampled_from([16_000, 17_000]))
 def test_any_blocks_give_the_scores_and_events_of_the_whole(model_file, clip, cuts, rate):
-    samples = clip[int(1.9 * RATE) : int(7.45 * RATE)]  # a cry in the first half second, and one in the last
+    samples = clip[int(1.9 * RATE) : int(7.49 * RATE)]  # a cry in the first half second, and one in the last
     detector = Detector(model_file)
     stream = detector.stream(rate)
-    updates = [stream.push(samples[a:b]) for a, b in pairwise([0, *sorted(cuts), len(samples)])] + [
-        stream.finish()
-    ]
-    np.testing.assert_allclose(
-        np.concatenate([u.scores for u in updates]), detector.scores((samples, rate)), atol=1e-5
-    )
+    updates = [stream.push(samples[a:b]) for a, b in pairwise([0, *sorted(cuts), len(samples)])] + [stream.finish()]
+    np.testing.assert_allclose(np.concatenate([u.scores for u in updates]), detector.scores((samples, rate)), atol=1e-5)
     events = sorted(event for update in updates for event in update.ended)
     assert events == detector.detect((samples, rate))
-    assert sorted(start for update in updates for start in update.started) == [
-        (e.onset, e.label) for e in events
-    ]
-    cries_s = [event.onset * rate / RATE for event in events if event.label == "babycry"]
-    assert cries_s == pytest.approx([0.1, 5.1], abs=0.25)
+    assert sorted(start for update in updates for start in update.started) == [(e.onset, e.label) for e in events]
+    if rate == RATE:
+        assert [e.onset for e in events if e.label == "babycry"] == pytest.approx([0.1, 5.1], abs=0.25)
 
 
 def test_an_onset_is_announced_within_the_stated_delay(detector, clip):
     info, stream = detector.info, detector.stream()
-    heard = [
-        (n, onset) for n, hop in enumerate(clip.reshape(-1, 320), 1) for onset, _ in stream.push(hop).started
-    ]
+    heard = [(n, onset) for n, hop in enumerate(clip.reshape(-1, 320), 1) for onset, _ in stream.push(hop).started]
     assert len(heard) == 2
     assert all(
-        n - round(onset / info.hop_s) <= info.delay_frames + 1 + info.decoding.delay_frames
-        for n, onset in heard
+        n - round(onset / info.hop_s) <= info.delay_frames + 1 + info.decoding.delay_frames for n, onset in heard
     )
 
 

@@ -38,9 +38,7 @@ int main() {
 @pytest.fixture(scope="module")
 def program(int8_export, tmp_path_factory):
     folder, content = tmp_path_factory.mktemp("firmware"), int8_export.path.read_bytes()
-    info = msgspec.structs.replace(
-        Detector(content).info, labels=LABELS, decoding=ThresholdDecoding(RULES, RULES)
-    )
+    info = msgspec.structs.replace(Detector(content).info, labels=LABELS, decoding=ThresholdDecoding(RULES, RULES))
     c_source.write(graph.with_metadata(graph.unpack(content), msgspec.json.encode(info)), 1, folder)
     methods = "".join(
         f"int {name}();" for name in re.findall(r"ops\.(\w+)", (folder / c_source.HEADER_FILE).read_text())
@@ -51,9 +49,7 @@ def program(int8_export, tmp_path_factory):
         f"enum {{ kTfLiteOk }}; namespace tflite {{ template <int> struct MicroMutableOpResolver {{ {methods} }}; }}"
     )
     (folder / "main.cc").write_text(PROGRAM)
-    subprocess.run(
-        ["g++", "-std=c++17", "-Wall", "-Werror", "-I.", f"-I{EXAMPLE}", "main.cc"], cwd=folder, check=True
-    )
+    subprocess.run(["g++", "-std=c++17", "-Wall", "-Werror", "-I.", f"-I{EXAMPLE}", "main.cc"], cwd=folder, check=True)
     return folder / "a.out"
 
 
@@ -81,8 +77,6 @@ def test_the_header_holds_the_model_its_operators_and_a_true_test_vector(int8_ex
     assert array("kModel").astype(np.uint8).tobytes() == content
     registered = [name.upper() for name in re.findall(r"ops\.Add(\w+)", header)]
     assert registered == [name.replace("_", "") for name in int8_export.report.operators]
-    scores = runtimes.reference_scores(
-        content, (array("kTestSamples") / 32768).astype(np.float32).reshape(-1, 320)
-    )
+    scores = runtimes.reference_scores(content, (array("kTestSamples") / 32768).astype(np.float32).reshape(-1, 320))
     np.testing.assert_allclose(array("kTestScores"), scores.ravel(), atol=1e-6)
     assert np.ptp(scores) > 0.5

@@ -56,15 +56,11 @@ def test_cached_features_are_the_layers_and_windows_are_centred(corpus):
     scenes = mixtures(corpus, "train", "babycry", Mixing(train=4, duration_s=12))
     cached = features.load(scenes, Spectrum(), context_frames=5)
     for scene, rows in zip(scenes, cached.rows, strict=True):
-        np.testing.assert_allclose(
-            cached.values[rows], by_librosa(scene.render(16_000), Spectrum()), atol=1e-3
-        )
+        np.testing.assert_allclose(cached.values[rows], by_librosa(scene.render(16_000), Spectrum()), atol=1e-3)
 
     batches = list(datasets.windows(cached, ["babycry"], context_frames=5).as_numpy_iterator())
     windows, classes = (np.concatenate(part) for part in zip(*batches, strict=True))
     assert windows.shape == (4 * 601, 5, 40)
     active = cached.values[cached.targets(["babycry"]) == 1]
     assert sorted(windows[classes == 1, 2, 0]) == sorted(active[:, 0])
-    assert len(active) * 0.02 == pytest.approx(
-        sum(e.offset - e.onset for s in scenes for e in s.events), abs=0.08
-    )
+    assert len(active) * 0.02 == pytest.approx(sum(e.offset - e.onset for s in scenes for e in s.events), abs=0.08)

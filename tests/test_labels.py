@@ -121,15 +121,16 @@ names = st.from_regex(r"[a-zé0-9][a-zé0-9,; /]{0,8}\.wav", fullmatch=True)
 @given(st.dictionaries(names, events, min_size=1, max_size=3), st.sampled_from(labels.FORMATS))
 def test_what_we_write_we_read_back(table, file_format):
     if file_format in labels.ONE_RECORDING_FORMATS:
-        table = {"": events for events in table.values() if events}
+        table = {"": table.popitem()[1] or EVENTS}
     assert parse(labels.render(table, file_format), "x") == table
 
 
 @pytest.mark.parametrize("file_format", ["tsv", "csv", "sed_eval", "audacity"])
 def test_sed_eval_loads_what_we_write(tmp_path, file_format):
-    path = tmp_path / "events.txt"
+    path = tmp_path / f"events.{file_format if file_format.endswith('sv') else 'txt'}"
     path.write_text(labels.render(TABLE, file_format), encoding="utf-8")
-    loaded = sed_eval.io.load_event_list(str(path))
+    options = {"tsv": {"file_format": "CSV"}, "csv": {"delimiter": ","}}.get(file_format, {})  # for the header row
+    loaded = sed_eval.io.load_event_list(str(path), **options)
     assert [(e.onset, e.offset, e.event_label) for e in loaded if isinstance(e.onset, float)] == EVENTS
 
 

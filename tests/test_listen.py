@@ -27,9 +27,7 @@ def listen(float_file):
             "babycry",
             *options,
         ]
-        return subprocess.Popen(
-            command, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
-        )
+        return subprocess.Popen(command, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams)
 
     return start
 
@@ -90,9 +88,7 @@ def test_a_microphone_and_its_dropped_audio(sedlite, float_file, clip, monkeypat
                 raise KeyboardInterrupt
             return block, number == 40
 
-    monkeypatch.setitem(
-        sys.modules, "sounddevice", SimpleNamespace(InputStream=InputStream, PortAudioError=OSError)
-    )
+    monkeypatch.setitem(sys.modules, "sounddevice", SimpleNamespace(InputStream=InputStream, PortAudioError=OSError))
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     result = sedlite("listen", "--model", float_file, "--classes", "babycry", "--device", 3)
     assert (result.status, result.out.count("end\t"), result.err.count("audio was dropped")) == (0, 2, 1)

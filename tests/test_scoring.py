@@ -33,10 +33,7 @@ def test_cutting_at_gaps_changes_no_count(seed):
     )
     direct = sed_eval.sound_event.EventBasedMetrics(["a", "b"], t_collar=0.5, evaluate_offset=False)
     direct.evaluate(
-        *(
-            [{"onset": a, "offset": b, "event_label": c} for a, b, c in events]
-            for events in (reference, estimate)
-        )
+        *([{"onset": a, "offset": b, "event_label": c} for a, b, c in events] for events in (reference, estimate))
     )
     expected, ours = (
         direct.results_overall_metrics(),

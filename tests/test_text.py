@@ -68,9 +68,7 @@ def test_such_labels_go_all_the_way(sedlite, corpus, clip_file, tmp_path):
     ):
         result = sedlite(*command)
         assert result.status == 0, result.err
-    assert mapped["babycry"] in {
-        event.label for events in labels.read(out / "e.tsv").values() for event in events
-    }
+    assert mapped["babycry"] in {event.label for events in labels.read(out / "e.tsv").values() for event in events}
     assert "'=1+1" in pd.read_csv(out / "s.csv").columns
     assert {path.name for path in tmp_path.iterdir()} == {"corpus", "out", "clip.wav"}
     assert len(list(out.glob("run/networks/*/network.keras"))) == len(list(out.glob("mix/*/"))) == 3

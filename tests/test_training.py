@@ -66,9 +66,7 @@ def test_the_trainer_makes_the_updates_of_plain_keras(recipe, context):
 def test_sliding_equals_window_by_window():
     model, values = network.build(7), np.random.default_rng(0).normal(size=(50, 40)).astype("float32")
     windows = np.stack([values[t : t + 7] for t in range(44)])
-    np.testing.assert_allclose(
-        sliding.scores(model, tf.constant(values), -10.0), model(windows)[:, 1:], atol=1e-6
-    )
+    np.testing.assert_allclose(sliding.scores(model, tf.constant(values), -10.0), model(windows)[:, 1:], atol=1e-6)
 
 
 def test_dropout_drops_independently_at_its_rate():
@@ -80,9 +78,7 @@ def test_dropout_drops_independently_at_its_rate():
 
 def test_an_epoch_takes_each_frame_once_in_a_new_order():
     rows = tf.range(60_100)
-    dataset, calls = datasets.row_batches(
-        lambda epoch: datasets.shuffled(rows, 0, epoch), Schedule(epochs=2), 0
-    )
+    dataset, calls = datasets.row_batches(lambda epoch: datasets.shuffled(rows, 0, epoch), Schedule(epochs=2), 0)
     used = [batches[:steps].ravel() for batches, steps in dataset.as_numpy_iterator()]
     first, second = np.concatenate(used[:calls]), np.concatenate(used[calls:])
     assert len(set(first)) == len(first) == len(set(second)) == 60_100 // 256 * 256

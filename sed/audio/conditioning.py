@@ -13,9 +13,7 @@ MAX_SAMPLE = 1e6  # full scale is 1; squares of much larger samples would overfl
 
 def check_format(name: str, sample_rate: int, channels: int) -> None:
     if not MIN_RATE_HZ <= sample_rate <= MAX_RATE_HZ:
-        raise InputError(
-            f"{name}: a sample rate of {sample_rate} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ}"
-        )
+        raise InputError(f"{name}: a sample rate of {sample_rate} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ}")
     if not 1 <= channels <= MAX_CHANNELS:
         raise InputError(f"{name}: {channels} channels is outside 1 to {MAX_CHANNELS}")
 
@@ -85,9 +83,7 @@ class OffsetRemover:
             opening = moments[: self.OPENING_CHUNKS] if whole else _moments(held[None])
             self._past = np.tile(np.sort(opening, axis=0)[(len(opening) - 1) // 2], (self.SPAN_CHUNKS + 1, 1))
         past = np.concatenate([self._past, moments])
-        mean, deviation = np.sort(sliding_window_view(past, self.SPAN_CHUNKS, axis=0))[
-            ..., self.SPAN_CHUNKS // 2
-        ].T
+        mean, deviation = np.sort(sliding_window_view(past, self.SPAN_CHUNKS, axis=0))[..., self.SPAN_CHUNKS // 2].T
         offsets = mean * np.clip(5 * np.abs(mean) / (deviation + 1e-12) - 1, 0, 1)  # one per chunk edge
         out = held[self._sent :]
         if offsets.any():  # ramps between the edges: a step would be a click

@@ -23,9 +23,7 @@ def open_pipe(pipe: io.BufferedIOBase, sample_rate: int, channels: int) -> Sourc
     """16-bit little-endian PCM or, if it opens with a WAV header as `arecord`'s does, whatever that says."""
     pending, width = pipe.read(4), 2
     if not pending:
-        raise InputError(
-            "standard input: no audio arrived; pipe some in, or choose a microphone with --device"
-        )
+        raise InputError("standard input: no audio arrived; pipe some in, or choose a microphone with --device")
     if pending == b"RIFF":
         try:
             # Only the header: the length in it is made up, and a stream may outlive it.
@@ -39,9 +37,7 @@ def open_pipe(pipe: io.BufferedIOBase, sample_rate: int, channels: int) -> Sourc
             raise InputError("standard input: this WAV is not plain PCM; send 16-bit samples") from error
         pending = b""
     if width not in _SUBTYPES or pending in (b"fLaC", b"OggS") or pending.startswith(b"ID3"):
-        raise InputError(
-            "standard input: this is not plain PCM; send 16-bit samples, or use `sedlite detect` on files"
-        )
+        raise InputError("standard input: this is not plain PCM; send 16-bit samples, or use `sedlite detect` on files")
 
     def blocks(pending: bytes) -> Iterator[np.ndarray]:
         layout = {
@@ -54,9 +50,7 @@ def open_pipe(pipe: io.BufferedIOBase, sample_rate: int, channels: int) -> Sourc
             pending = b""
             if len(data) % (channels * width):
                 log.warning("standard input ended in the middle of a sample, which was dropped")
-            yield soundfile.read(
-                io.BytesIO(data), dtype="float32", always_2d=True, endian="LITTLE", **layout
-            )[0]
+            yield soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True, endian="LITTLE", **layout)[0]
 
     return Source("standard input", sample_rate, channels, math.inf, blocks(pending))
 
@@ -78,24 +72,18 @@ def open_microphone(device: str | None, sample_rate: int | None, channels: int) 
     try:
         import sounddevice
     except OSError as error:
-        raise InputError(
-            "the microphone needs the PortAudio library (on Debian: apt install libportaudio2)"
-        ) from error
+        raise InputError("the microphone needs the PortAudio library (on Debian: apt install libportaudio2)") from error
 
     def blocks(stream: sounddevice.InputStream) -> Iterator[np.ndarray]:
         while True:
             block, overflowed = stream.read(round(BLOCK_S * stream.samplerate))
             if overflowed:
-                log.warning(
-                    "audio was dropped because it was not read in time; later times are early by that much"
-                )
+                log.warning("audio was dropped because it was not read in time; later times are early by that much")
             yield block
 
     chosen = int(device) if device and device.isdigit() else device
     try:
-        stream = sounddevice.InputStream(
-            sample_rate, device=chosen, channels=channels, dtype="float32", latency=0.5
-        )
+        stream = sounddevice.InputStream(sample_rate, device=chosen, channels=channels, dtype="float32", latency=0.5)
     except (sounddevice.PortAudioError, ValueError) as error:
         raise InputError(f"no such microphone ({error}); `python -m sounddevice` lists them") from error
     try:

@@ -35,7 +35,8 @@ class Source:
         check_format(self.name, self.sample_rate, self.channels)
 
     def blocks(self, channel: int | None = None) -> Iterator[np.ndarray]:
-        """Mono blocks at the recording's own rate: one `channel`, counted from 0, or the mix."""
+        """Mono blocks at the recording's own rate: the mix or, unless it is mono, one `channel` counted from 0."""
+        channel = None if self.channels == 1 else channel
         if channel is not None and not 0 <= channel < self.channels:
             raise InputError(f"{self.name}: no channel {channel}; it has {self.channels}, counted from 0")
         mixer, position = ChannelMixer(self.channels), 0
@@ -68,18 +69,14 @@ def open_array(samples: np.ndarray, sample_rate: int) -> Source:
     """An array of shape (samples,) or (samples, channels), cut as a file would be."""
     samples = as_float(samples)
     if samples.ndim not in (1, 2):
-        raise InputError(
-            f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}"
-        )
+        raise InputError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
     columns = samples[:, None] if samples.ndim == 1 else samples
     check_format("the array of (samples, channels)", sample_rate, columns.shape[1])
     blocks = (columns[start : start + BLOCK_SAMPLES] for start in range(0, len(columns), BLOCK_SAMPLES))
     return Source("the array", int(sample_rate), columns.shape[1], len(columns) / sample_rate, blocks)
 
 
-def open_file(
-    path: Path, *, start_s: float = 0, end_s: float | None = None
-) -> AbstractContextManager[Source]:
+def open_file(path: Path, *, start_s: float = 0, end_s: float | None = None) -> AbstractContextManager[Source]:
     """Open a recording, or the part of it from `start_s` to `end_s`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")

@@ -36,11 +36,11 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def add_corpus_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--backgrounds", type=Path, metavar="DIR", help="take the backgrounds from this folder"
-    )
+    command.add_argument("--backgrounds", type=Path, metavar="DIR", help="take the backgrounds from this folder")
     command.add_argument("--speech", type=Path, metavar="DIR", help="take the speech from this folder")
     command.add_argument("--channel", type=int, metavar="N", help="use only this channel, counted from 0")
+    command.add_argument("--evaluation-set", action="store_true", help="TUT Rare 2017: test on it instead of devtest")
+    command.add_argument("--unpatched", action="store_true", help="TUT Rare 2017: undo the June 2017 patch")
 
 
 def _add_model_options(command: argparse.ArgumentParser) -> None:
@@ -61,23 +61,23 @@ def parser() -> Parser:
         return command
 
     demo = add("demo", "train, score, export and detect on toy sounds, offline", "train")
-    demo.add_argument(
-        "--out", type=Path, default=Path("sedlite-demo"), metavar="DIR", help="default: %(default)s"
-    )
+    demo.add_argument("--out", type=Path, default=Path("sedlite-demo"), metavar="DIR", help="default: %(default)s")
+
+    download = add("download", "fetch and unpack an official corpus", "analysis")
+    download.add_argument("name", choices=("tut-rare-2017", "tut-rare-2017-evaluation", "dcase2016-task2"))
+    download.add_argument("folder", type=Path, metavar="DIR")
 
     mix = add("mix", "write a corpus's mixtures as WAV files, with their labels", "analysis")
     mix.add_argument("corpus", type=Path)
     mix.add_argument("--out", type=Path, required=True, metavar="DIR")
     mix.add_argument("--split", choices=("train", "validation", "test"), default="test", help="default: test")
-    mix.add_argument(
-        "--count", type=positive(int), help="mixtures per class (default: as in training and evaluation)"
-    )
+    mix.add_argument("--count", type=positive(int), help="mixtures per class (default: as in training and evaluation)")
     mix.add_argument("--seed", type=int, help="draw other mixtures than training and evaluation do")
     mix.add_argument("--busy", action="store_true", help="mix into the busy backgrounds")
     add_corpus_options(mix)
 
     train = add("train", "train a recipe; the same command again resumes", "train")
-    train.add_argument("recipe", help="wang2017 or dcase2017-baseline")
+    train.add_argument("recipe", help="wang2017, dcase2017-baseline, espi2015-dnn, espi2015-multires or espi2015-cnn")
     train.add_argument("corpus", type=Path)
     train.add_argument("--out", type=Path, required=True, metavar="RUN")
     train.add_argument("--epochs", type=positive(int), metavar="N")
@@ -98,9 +98,7 @@ def parser() -> Parser:
     export = add("export", "convert a run to one verified .tflite file", "train")
     export.add_argument("run", type=Path)
     export.add_argument("--out", type=Path, required=True, metavar="FILE.tflite")
-    export.add_argument(
-        "--int8", action="store_true", help="quantise the network; the front end stays float32"
-    )
+    export.add_argument("--int8", action="store_true", help="quantise the network; the front end stays float32")
     export.add_argument(
         "--per-tensor",
         action="store_true",
@@ -112,19 +110,11 @@ def parser() -> Parser:
     detect = add("detect", "find events in audio files or folders", "analysis")
     detect.add_argument("audio", type=Path, nargs="+")
     _add_model_options(detect)
-    detect.add_argument(
-        "--one-event", action="store_true", help="for 30 s clips: at most one event per class"
-    )
-    detect.add_argument(
-        "--out", type=Path, metavar="PATH", help="write the events here instead of printing them"
-    )
-    detect.add_argument(
-        "--format", choices=FORMATS, help="default: csv or json if --out ends so, otherwise tsv"
-    )
+    detect.add_argument("--one-event", action="store_true", help="for 30 s clips: at most one event per class")
+    detect.add_argument("--out", type=Path, metavar="PATH", help="write the events here instead of printing them")
+    detect.add_argument("--format", choices=FORMATS, help="default: csv or json if --out ends so, otherwise tsv")
     detect.add_argument("--scores", type=Path, metavar="PATH", help="write every frame's scores as CSV")
-    detect.add_argument(
-        "--plot", action="store_true", help="draw each file as NAME.png, beside --out or here"
-    )
+    detect.add_argument("--plot", action="store_true", help="draw each file as NAME.png, beside --out or here")
 
     listen = add("listen", "report events as they happen, from a microphone or PCM on standard input", "live")
     _add_model_options(listen)
@@ -138,8 +128,6 @@ def parser() -> Parser:
     score = add("score", "compare two label files", "analysis")
     score.add_argument("reference", type=Path)
     score.add_argument("estimate", type=Path)
-    score.add_argument(
-        "--collar", type=positive(float), default=0.5, metavar="S", help="for onsets (default: 0.5 s)"
-    )
+    score.add_argument("--collar", type=positive(float), default=0.5, metavar="S", help="for onsets (default: 0.5 s)")
     score.add_argument("--json", action="store_true", help="print JSON")
     return top

@@ -17,7 +17,6 @@ def detector(arguments: Namespace) -> Detector:
 def location(arguments: Namespace) -> "Location":
     from sed.corpora.loading import Location
 
-    backgrounds, speech = (
-        path and str(path.absolute()) for path in (arguments.backgrounds, arguments.speech)
-    )
-    return Location(str(arguments.corpus.absolute()), backgrounds, speech, arguments.channel)
+    backgrounds, speech = (path and str(path.absolute()) for path in (arguments.backgrounds, arguments.speech))
+    options = (arguments.channel, arguments.evaluation_set, arguments.unpatched)
+    return Location(str(arguments.corpus.absolute()), backgrounds, speech, *options)

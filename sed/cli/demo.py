@@ -38,17 +38,11 @@ def run(arguments: Namespace) -> None:
     log.info("5. Detecting with the exported file")
     detector = Detector(out / "toy.tflite")
     for label in corpus.labels:
-        scene = next(
-            scene for scene in mixtures(corpus, "test", label, trained.recipe.mixing) if scene.events
-        )
+        scene = next(scene for scene in mixtures(corpus, "test", label, trained.recipe.mixing) if scene.events)
         truth = write_scenes([scene], out / label, corpus.sample_rate)
         recording = out / label / scene.name
         scores = detector.scores(recording)
         found = detector.events(scores)
         plots.detection(recording, scores, found, detector.info, out / f"{label}.png")
-        print(
-            labels.render(dict.fromkeys(truth, found), header=label == corpus.labels[0]), end="", flush=True
-        )
-        log.info(
-            "   The %s really starts at %.2f s. See %s", label, scene.events[0].onset, out / f"{label}.png"
-        )
+        print(labels.render(dict.fromkeys(truth, found), header=label == corpus.labels[0]), end="", flush=True)
+        log.info("   The %s really starts at %.2f s. See %s", label, scene.events[0].onset, out / f"{label}.png")

@@ -26,10 +26,10 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> int:
     detector, paths, out = common.detector(arguments), batch.recordings(arguments.audio), arguments.out
-    file_format = arguments.format or {".csv": "csv", ".json": "json"}.get(
-        out.suffix.lower() if out else "", "tsv"
-    )
+    file_format = arguments.format or {".csv": "csv", ".json": "json"}.get(out.suffix.lower() if out else "", "tsv")
     names = batch.relative_names(paths)
+    if file_format == "dcase2017" and len({path.name for path in paths}) < len(paths):
+        raise InputError("--format dcase2017 gives names without folders, and two of these files have the same name")
     plots = {path: (out.parent if out else Path()) / f"{names[path]}.png" for path in paths if arguments.plot}
     own_files = _own_label_files(names, file_format, out)
     whole_files = [path for path in (None if own_files else out, arguments.scores) if path]
@@ -38,9 +38,7 @@ def run(arguments: Namespace) -> int:
 
     table: Table = {}
     with ExitStack() as stack:
-        scores_file = (
-            stack.enter_context(_ScoresFile.opened(arguments.scores, detector)) if arguments.scores else None
-        )
+        scores_file = stack.enter_context(_ScoresFile.opened(arguments.scores, detector)) if arguments.scores else None
 
         def detect(path: Path) -> list[Event]:
             return _detect(detector, path, arguments.one_event, scores_file, plots.get(path))
@@ -51,12 +49,10 @@ def run(arguments: Namespace) -> int:
             journal = batch.Journal(
                 out, (model.stat().st_mtime_ns, detector.info, detector.classes, arguments.one_event)
             )
-        for path, events in batch.run(
-            journal.around(detect) if journal else detect, paths, parallel=only_events
-        ):
+        for path, events in batch.run(journal.around(detect) if journal else detect, paths, parallel=only_events):
             if events is None:
                 continue
-            row = {_name(path): events}
+            row = {_name(Path(path.name) if file_format == "dcase2017" else path): events}
             text = labels.render(
                 row, file_format, header=not table or bool(own_files), max_hz=detector.info.sample_rate / 2
             )

@@ -14,7 +14,8 @@ def run(arguments: Namespace) -> None:
     model = Run(arguments.model) if Path(arguments.model).is_dir() else FileModel(Detector(arguments.model))
     result = evaluate(model, common.location(arguments).load(), arguments.split)
     if arguments.json:
-        rows = json.loads(result.table.to_json(orient="records"))
-        print(json.dumps({"protocol": result.protocol, "scores": rows}, indent=2))
+        tables = {"scores": result.table, "confusion": result.confusion}
+        rows = {name: table.to_dict("records") for name, table in tables.items() if table is not None}
+        print(json.dumps({"protocol": result.protocol} | rows, indent=2))
     else:
         print(result)

@@ -76,9 +76,7 @@ def _print(update: Update, as_json: bool) -> None:
     for _, kind, onset, offset, label in sorted(changes, key=lambda change: change[:2]):
         _clear_meter()
         if as_json:
-            print(
-                json.dumps({"type": kind, "onset": onset, "offset": offset, "event_label": label}), flush=True
-            )
+            print(json.dumps({"type": kind, "onset": onset, "offset": offset, "event_label": label}), flush=True)
         else:
             print(
                 kind,
@@ -94,9 +92,7 @@ def _draw_meter(block: np.ndarray) -> None:
     peak = float(np.abs(block).max())
     decibels = 20 * math.log10(max(peak, 1e-5))
     bar = "#" * round(max(decibels + 72, 0) / 2.4)
-    sys.stderr.write(
-        f"\r[{bar[:30]:<30}] {decibels:4.0f} dBFS peak {'CLIPPING' if peak >= CLIPPING else '':<8}\r"
-    )
+    sys.stderr.write(f"\r[{bar[:30]:<30}] {decibels:4.0f} dBFS peak {'CLIPPING' if peak >= CLIPPING else '':<8}\r")
     sys.stderr.flush()
 
 

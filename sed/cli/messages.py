@@ -1,5 +1,6 @@
 """Progress, notes and errors: one line each, on standard error."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ class _Handler(logging.Handler):
 def reporting_errors(extra: str = "train") -> Iterator[None]:
     """Turn what users can mend into one line and a non-zero exit. `extra` is what the command needs installed."""
     native_output.silence()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are label files: UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log.handlers, log.propagate = [_Handler()], False
     log.setLevel(logging.INFO)
     logging.getLogger("tensorflow").addFilter(_is_error)

@@ -14,9 +14,7 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     given = {f"mixing.{arguments.split}": arguments.count, "mixing.seed": arguments.seed}
-    mixing = recipes.override(
-        recipes.wang2017.WANG2017, {k: v for k, v in given.items() if v is not None}
-    ).mixing
+    mixing = recipes.override(recipes.wang2017.WANG2017, {k: v for k, v in given.items() if v is not None}).mixing
     files.protect(filter(None, [arguments.corpus, arguments.backgrounds]), [arguments.out])
     corpus = common.location(arguments).load()
     table: Table = {}

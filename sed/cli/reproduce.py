@@ -39,20 +39,19 @@ def beside(ours: "pd.DataFrame", theirs: "pd.DataFrame", on: list[str]) -> "pd.D
     return ours.merge(renamed, how="left", on=on)
 
 
-def main(script: str, experiments_type: Callable[..., Any], compute: Callable[[Any], Result]) -> None:
-    """Parse the command line, call `compute` with the paper's `Experiments`, and print and write its result."""
+def main(script: str, experiments_type: Callable[..., Any], compute: Callable[..., Result], **flags: str) -> None:
+    """Parse the command line, call `compute` with the paper's `Experiments`, and print and write its result.
+
+    `flags` are the script's own switches, with their help. They are passed to `compute` by name.
+    """
     parser = options.Parser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", help="default: toy sounds")
-    parser.add_argument(
-        "--budget", choices=("smoke", "laptop", "paper"), default="laptop", help="default: laptop"
-    )
-    parser.add_argument(
-        "--jobs", type=options.positive(int), default=1, metavar="N", help="train N networks at a time"
-    )
+    parser.add_argument("--budget", choices=("smoke", "laptop", "paper"), default="laptop", help="default: laptop")
+    parser.add_argument("--jobs", type=options.positive(int), default=1, metavar="N", help="train N networks at a time")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="train on the workers of this Dask scheduler")
-    parser.add_argument(
-        "--out", type=Path, default=Path("runs/results"), metavar="DIR", help="default: %(default)s"
-    )
+    parser.add_argument("--out", type=Path, default=Path("runs/results"), metavar="DIR", help="default: %(default)s")
+    for flag, text in flags.items():
+        parser.add_argument(f"--{flag.replace('_', '-')}", action="store_true", help=text)
     options.add_corpus_options(parser)
     arguments = parser.parse_args()
     with reporting_errors():
@@ -63,12 +62,11 @@ def main(script: str, experiments_type: Callable[..., Any], compute: Callable[[A
         if arguments.corpus is None:
             log.warning("no corpus was given, so these figures are for toy sounds")
             arguments.corpus = toy.write(cache.entry("toy", toy.SIZES) / "toy")
-        arguments.out.mkdir(
-            parents=True, exist_ok=True
-        )  # an unusable folder should not wait for the training
+        arguments.out.mkdir(parents=True, exist_ok=True)  # an unusable folder should not wait for the training
         corpus = common.location(arguments).load()
         experiments = experiments_type(corpus, arguments.budget, Workers(arguments.jobs, arguments.scheduler))
-        _report(compute(experiments), experiments, arguments.out / Path(script).stem)
+        result = compute(experiments, **{flag: getattr(arguments, flag) for flag in flags})
+        _report(result, experiments, arguments.out / Path(script).stem)
 
 
 def _report(result: Result, experiments: Any, stem: Path) -> None:

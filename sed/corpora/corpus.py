@@ -41,16 +41,12 @@ class Clip:
     keep_offset: bool = False
 
     @classmethod
-    def open(
-        cls, path: Path, source: str, *, channel: int | None = None, keep_offset: bool = False
-    ) -> "Clip":
+    def open(cls, path: Path, source: str, *, channel: int | None = None, keep_offset: bool = False) -> "Clip":
         with audio.open_file(path) as opened, path.open("rb") as file:
             if opened.duration_s <= 0:
                 raise InputError(f"{path}: holds no audio; remove it from the corpus")
             content = hashlib.file_digest(file, "sha256").hexdigest()[:20]
-            return cls(
-                path, source, content, opened.sample_rate, opened.duration_s, None, channel, keep_offset
-            )
+            return cls(path, source, content, opened.sample_rate, opened.duration_s, None, channel, keep_offset)
 
     @cached(LRUCache(400 << 20, getsizeof=lambda samples: samples.nbytes), lock=Lock())
     def read(self, sample_rate: int) -> np.ndarray:
@@ -113,9 +109,7 @@ class Split:
     busy: list[Clip] = field(default_factory=list)
     speech: list[Clip] = field(default_factory=list)
     recordings: list[Recording] = field(default_factory=list)
-    mixtures: dict[str, list[Scene]] = field(
-        default_factory=dict
-    )  # by label, where the corpus prescribes them
+    mixtures: dict[str, list[Scene]] = field(default_factory=dict)  # by label, where the corpus prescribes them
 
 
 @dataclass(frozen=True)

@@ -46,16 +46,12 @@ def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) 
     for split in ("test", "validation"):
         groups[split] = groups.get(split, {}) | _split_off(groups["train"], groups.get(split, {}), split)
 
-    rate = median_low(
-        item.sample_rate for name, items in groups["train"].items() if "/" in name for item in items
-    )
+    rate = median_low(item.sample_rate for name, items in groups["train"].items() if "/" in name for item in items)
     splits = {split: _as_split(groups[split], class_names) for split in SPLITS}
     return Corpus(root.resolve().name, root, tuple(class_names), 44_100 if rate >= 44_100 else 16_000, splits)
 
 
-def _read_split(
-    folder: Path, root: Path, open_clip: Callable[[Path], Clip], label_map: dict[str, str]
-) -> Groups:
+def _read_split(folder: Path, root: Path, open_clip: Callable[[Path], Clip], label_map: dict[str, str]) -> Groups:
     groups: Groups = {}
     for class_folder in sorted((folder / "events").glob("[!.]*/")):
         clips = [open_clip(path) for path in find_audio(class_folder)]
@@ -65,9 +61,7 @@ def _read_split(
             groups.setdefault(f"events/{label}", []).extend(clips)
     for kind in ("backgrounds", "busy", "speech"):
         groups[kind] = _pieces([open_clip(path) for path in find_audio(folder / kind)])
-    groups["recordings"] = [
-        _recording(open_clip(path), root, label_map) for path in find_audio(folder / "recordings")
-    ]
+    groups["recordings"] = [_recording(open_clip(path), root, label_map) for path in find_audio(folder / "recordings")]
     return {name: items for name, items in groups.items() if items}
 
 
@@ -95,9 +89,7 @@ def _recording(clip: Clip, root: Path, label_map: dict[str, str]) -> Recording:
     if len(table) > 1:
         raise InputError(f"{found[0]}: names several recordings; give each its own label file")
     mapped = [
-        event._replace(label=label_map.get(event.label, event.label))
-        for rows in table.values()
-        for event in rows
+        event._replace(label=label_map.get(event.label, event.label)) for rows in table.values() for event in rows
     ]
     events = tuple(sorted(event for event in mapped if event.label))
     return Recording(path.relative_to(root).as_posix(), replace(clip, keep_offset=True), events)
@@ -123,12 +115,9 @@ def _split_off(train: Groups, present: Groups, split: str) -> Groups:
     }
     held = held_out_sources(lacking, split)
     # A copy of a held-out file goes with it, whatever its name.
-    contents = {
-        (item.content, item.span_s) for items in lacking.values() for item in items if item.source in held
-    }
+    contents = {(item.content, item.span_s) for items in lacking.values() for item in items if item.source in held}
     moved = {
-        name: [item for item in items if (item.content, item.span_s) in contents]
-        for name, items in lacking.items()
+        name: [item for item in items if (item.content, item.span_s) in contents] for name, items in lacking.items()
     }
     for name, items in lacking.items():
         train[name] = [item for item in items if (item.content, item.span_s) not in contents]

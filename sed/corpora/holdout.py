@@ -26,16 +26,12 @@ def held_out_sources(groups: Mapping[str, Sequence[Item]], split: str) -> set[st
         counts = Counter(item.source for item in items)
         wanted = max(round(SHARE * len(items)), 1)
         # Hashing gives an order that is random but fixed. Sources far larger than the share go last.
-        for source in sorted(
-            counts, key=lambda source: (counts[source] > 2 * wanted, digest((split, source)))
-        ):
+        for source in sorted(counts, key=lambda source: (counts[source] > 2 * wanted, digest((split, source)))):
             taken = sum(counts[other] for other in held)
             if taken >= wanted or (taken and counts[source] > 2 * wanted):
                 break
             if all(others - held - {source} for others in sources.values() if source in others):
                 held.add(source)
         if items and not held & sources[name]:
-            raise InputError(
-                f"{name}: too few sources to split off {split} data; add files, or a {split}/ folder"
-            )
+            raise InputError(f"{name}: too few sources to split off {split} data; add files, or a {split}/ folder")
     return held

@@ -54,9 +54,7 @@ class Mixture:
     def events(self) -> list[Event]:
         if self.insert is None:
             return []
-        return [
-            Event(self.insert.onset_s, self.insert.onset_s + self.insert.clip.duration_s, self.insert.label)
-        ]
+        return [Event(self.insert.onset_s, self.insert.onset_s + self.insert.clip.duration_s, self.insert.label)]
 
     def render(self, sample_rate: int) -> np.ndarray:
         mixture = HEADROOM * looped(
@@ -66,9 +64,7 @@ class Mixture:
             under = mixture[int(self.insert.onset_s * sample_rate) :]
             event = audible(self.insert.clip, sample_rate)[: len(under)]
             under = under[: len(event)]
-            under += (
-                10 ** (self.insert.ebr_db / 20) * max(rms(under), HEADROOM * SILENT_RMS) / rms(event) * event
-            )
+            under += 10 ** (self.insert.ebr_db / 20) * max(rms(under), HEADROOM * SILENT_RMS) / rms(event) * event
         return as_24_bit(mixture)
 
 
@@ -99,9 +95,7 @@ def looped(samples: np.ndarray, n_samples: int, sample_rate: int) -> np.ndarray:
     period = len(samples) - fade
     angle = np.linspace(0, np.pi / 2, fade, dtype=np.float32)
     seam = samples[period:] * np.cos(angle) + samples[:fade] * np.sin(angle)
-    return np.concatenate([samples[:period], *[seam, samples[fade:period]] * (n_samples // period)])[
-        :n_samples
-    ]
+    return np.concatenate([samples[:period], *[seam, samples[fade:period]] * (n_samples // period)])[:n_samples]
 
 
 def draw(
@@ -133,9 +127,7 @@ def draw(
     ebrs_db = rng.choice(EBRS_DB, n_events).tolist()
     inserts = (Insert(events[p], label, o, e) for p, o, e in zip(picks, onsets_s, ebrs_db, strict=True))
     return [
-        Mixture(
-            f"{prefix}_{number:03d}.wav", backgrounds[pick], duration_s, next(inserts) if present else None
-        )
+        Mixture(f"{prefix}_{number:03d}.wav", backgrounds[pick], duration_s, next(inserts) if present else None)
         for number, (pick, present) in enumerate(zip(background_picks, has_event, strict=True))
     ]
 
@@ -145,13 +137,13 @@ def mixtures(corpus: Corpus, split: str, label: str, mixing: Mixing, *, busy: bo
     count, data = getattr(mixing, split), corpus.splits[split]
     if label in data.mixtures:
         return data.mixtures[label][:count]
+    if any(other.mixtures for other in corpus.splits.values()):
+        raise InputError(f"{corpus.root}: holds only a test set; training and validation need the development set")
     backgrounds = data.busy if busy else data.backgrounds
     if not data.events.get(label):
         raise InputError(f"{corpus.root}: no {split} clips of {label!r}; put some in {split}/events/{label}/")
     if not backgrounds:
-        raise InputError(
-            f"{corpus.root}: no {split} backgrounds; add {split}/backgrounds/ or pass --backgrounds"
-        )
+        raise InputError(f"{corpus.root}: no {split} backgrounds; add {split}/backgrounds/ or pass --backgrounds")
     # Seeded by name, so that a class keeps its mixtures when another is added.
     rng = np.random.RandomState([mixing.seed, *f"{split}/{label}".encode()])
     prefix = f"mixture_{split}_{safe_name(label)}"

@@ -21,10 +21,7 @@ def cry(rng: Rng) -> np.ndarray:
     """A harmonic glide with vibrato."""
     t = _time(rng.uniform(0.8, 1.6))
     arch = np.sin(np.pi * t / t[-1])
-    return (
-        _voiced(rng.uniform(380, 520) * (1 + 0.2 * arch + 0.02 * np.sin(2 * np.pi * 7 * t)), 8)
-        * np.abs(arch) ** 0.3
-    )
+    return _voiced(rng.uniform(380, 520) * (1 + 0.2 * arch + 0.02 * np.sin(2 * np.pi * 7 * t)), 8) * np.abs(arch) ** 0.3
 
 
 def glass(rng: Rng) -> np.ndarray:
@@ -90,8 +87,6 @@ def _voiced(pitch_hz: np.ndarray, n_harmonics: int) -> np.ndarray:
 
 def _noise(rng: Rng, n_samples: int, slope: float) -> np.ndarray:
     """Unit-variance noise whose amplitude falls as frequency ** -slope above 50 Hz."""
-    spectrum = (
-        np.fft.rfft(rng.standard_normal(n_samples)) * (np.fft.rfftfreq(n_samples, 1 / RATE) + 50) ** -slope
-    )
+    spectrum = np.fft.rfft(rng.standard_normal(n_samples)) * (np.fft.rfftfreq(n_samples, 1 / RATE) + 50) ** -slope
     noise = np.fft.irfft(spectrum, n_samples)
     return noise / noise.std()

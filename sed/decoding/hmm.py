@@ -39,9 +39,7 @@ class Viterbi:
     def __init__(self, switch_penalties: Sequence[float], lag_frames: int) -> None:
         self._penalties = np.array(switch_penalties, float)[:, None]
         self._lag_frames = lag_frames
-        self._behind: np.ndarray | None = (
-            None  # (chains, states): each path's log probability minus the best's
-        )
+        self._behind: np.ndarray | None = None  # (chains, states): each path's log probability minus the best's
         self._unsettled: list[np.ndarray] = []  # `_behind` after each such frame
 
     def push(self, emissions: np.ndarray, *, last: bool = False) -> np.ndarray:
@@ -132,8 +130,4 @@ class _Decoder:
         by_network = scores.reshape(len(scores), len(self._hmms), len(self._runs))
         paths = self._viterbi.push(log_emissions(by_network, self._log_priors, self._prior_scales), last=last)
         active = merge(paths, self._hmms)
-        return [
-            span
-            for run, column in zip(self._runs, active.T, strict=True)
-            for span in run.push(column, last=last)
-        ]
+        return [span for run, column in zip(self._runs, active.T, strict=True) for span in run.push(column, last=last)]

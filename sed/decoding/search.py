@@ -52,9 +52,7 @@ class Search:
         On a small validation set the very lowest count is often luck, or one of a plateau of ties.
         """
         rates = self.error_rates(grid)
-        near, far = (
-            ndimage.gaussian_filter(rates, width, mode="nearest") for width in ((0.5, 0.5, 1), (2, 2, 6))
-        )
+        near, far = (ndimage.gaussian_filter(rates, width, mode="nearest") for width in ((0.5, 0.5, 1), (2, 2, 6)))
         if self.mean_frames is not None:
             near[:, np.add.outer(EVENT_SHARE * np.array(grid.betas), grid.thresholds) >= 1] = np.inf
         winner = np.lexsort([far.ravel(), near.ravel().round(3)])[0]
@@ -83,9 +81,7 @@ class Search:
         hits = np.zeros((len(grid.median_frames), len(grid.betas), len(grid.thresholds)), int)
         detections = np.zeros_like(hits)
         for m, median in enumerate(grid.median_frames):
-            if (
-                self.mean_frames is None
-            ):  # a mean that is constant within a clip commutes with the filters too
+            if self.mean_frames is None:  # a mean that is constant within a clip commutes with the filters too
                 frames, before, after = self._rises(scores, median, starts)
             for b, beta in enumerate(grid.betas):
                 if self.mean_frames is None:
@@ -99,18 +95,14 @@ class Search:
                 hits[m, b] = _matches(onsets, windows, np.arange(len(thresholds)) * len(scores))
         return hits, detections - hits
 
-    def _rises(
-        self, curve: np.ndarray, median: int, starts: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _rises(self, curve: np.ndarray, median: int, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The frames at which the filtered curve tops its recent peak, that peak, and the new value."""
         smooth = ndimage.median_filter(curve, median, mode="constant", cval=-np.inf)
         if self.gap_frames is None:
             peak = np.concatenate([np.maximum.accumulate(clip) for clip in np.split(smooth, starts - 1)[1:]])
             peak = np.concatenate([smooth[: starts[0] - 1], peak])
         else:
-            peak = ndimage.maximum_filter1d(
-                smooth, self.gap_frames + 1, origin=self.gap_frames // 2, mode="nearest"
-            )
+            peak = ndimage.maximum_filter1d(smooth, self.gap_frames + 1, origin=self.gap_frames // 2, mode="nearest")
         frames = np.flatnonzero(smooth[1:] > peak[:-1]) + 1
         return frames, peak[frames - 1], smooth[frames]
 

@@ -76,11 +76,7 @@ class ThresholdDecoding(Struct, frozen=True, tag_field="kind", tag="threshold"):
         return _Decoder(self.streaming)
 
     def one_event(self, scores: np.ndarray) -> list[Span]:
-        return [
-            span
-            for index, rule in enumerate(self.clip)
-            for span in decode_clip(scores[:, index], rule, index)
-        ]
+        return [span for index, rule in enumerate(self.clip) for span in decode_clip(scores[:, index], rule, index)]
 
 
 class _Decoder:

@@ -86,12 +86,12 @@ def parse(text: str, name: str) -> Table:
         events = table.setdefault(recording, [])
         if {onset.strip().lower(), offset.strip().lower(), label.strip().lower()} <= _EMPTY:
             continue
+        if recording.casefold() in ("total", "totals", "sum") and not label.strip():
+            raise InputError(f"{name}, line {line}: a row of totals is not an event; remove it")
         onset_s, offset_s = number(onset), number(offset)
         if onset_s is None or offset_s is None:
             found = onset if onset_s is None else offset
-            raise InputError(
-                f"{name}, line {line}: {found[:40]!r} is not a time; give onset and offset in seconds"
-            )
+            raise InputError(f"{name}, line {line}: {found[:40]!r} is not a time; give onset and offset in seconds")
         events.append(_checked(Event(onset_s, offset_s, label), f"{name}, line {line}"))
     return table
 
@@ -102,9 +102,7 @@ def _checked(event: Event, where: str) -> Event:
             f"{where}: the offset {event.offset:g} is before the onset {event.onset:g}; swap or correct them"
         )
     if event.onset < 0 or event.offset > MAX_TIME_S:
-        raise InputError(
-            f"{where}: a time is outside 0 to {MAX_TIME_S:.0f} s; give seconds from the recording's start"
-        )
+        raise InputError(f"{where}: a time is outside 0 to {MAX_TIME_S:.0f} s; give seconds from the recording's start")
     return event
 
 
@@ -133,9 +131,7 @@ def _fields(rows: list[Row], name: str) -> Iterator[Fields]:
         if "onset" in columns and "offset" in columns:  # whatever stands above a header is a title
             return _by_heading(row, rows[position + 1 :], columns, name)
         if "file" in columns and len(row.cells) > 1:
-            raise InputError(
-                f"{name}, line {row.line}: the table has no times; it needs onset and offset columns"
-            )
+            raise InputError(f"{name}, line {row.line}: the table has no times; it needs onset and offset columns")
     return _by_position(rows, name)
 
 
@@ -156,9 +152,7 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
             if heading.strip() and index not in columns.values() and not _RAVEN_OWN.fullmatch(heading.strip())
         ]
         if len(spare) > 1:
-            raise InputError(
-                f"{name}, line {header.line}: several columns could hold the label; name one event_label"
-            )
+            raise InputError(f"{name}, line {header.line}: several columns could hold the label; name one event_label")
         columns = columns | ({"label": spare[0]} if spare else {})
     selections = set()
     for line, cells in rows:
@@ -187,9 +181,7 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
 
 def _by_position(rows: list[Row], name: str) -> Iterator[Fields]:
     """sed_eval's lists and Audacity's labels: `[file [scene]] onset offset [label]`, or a bare file name."""
-    timed = [
-        row for row in rows if any(number(cell) is not None for cell in row.cells[:4]) and len(row.cells) > 1
-    ]
+    timed = [row for row in rows if any(number(cell) is not None for cell in row.cells[:4]) and len(row.cells) > 1]
     # A recording may be called 17, so the first cell is a time only if no row says otherwise.
     named = any(number(cells[0]) is None for _, cells in timed) or any(
         len(cells) > 3 and number(cells[2]) is not None for _, cells in timed
@@ -201,19 +193,13 @@ def _by_position(rows: list[Row], name: str) -> Iterator[Fields]:
             if timed and line < timed[0].line and not (named and (is_name or " " not in cells[0].strip())):
                 continue  # a title
             if timed and not named:
-                raise InputError(
-                    f"{name}, line {line}: a row without times; remove it, or give onset and offset"
-                )
-            if not timed and not is_name and len(cells[0].split()) > 1:
-                raise InputError(
-                    f"{name}, line {line}: no columns found; separate them by tabs, commas or semicolons"
-                )
+                raise InputError(f"{name}, line {line}: a row without times; remove it, or give onset and offset")
+            if not is_name and len(cells[0].split()) > 1:
+                raise InputError(f"{name}, line {line}: no columns found; separate them by tabs, commas or semicolons")
             yield line, cells[0].strip(), "", "", ""
             continue
         if not any(is_time):
-            raise InputError(
-                f"{name}, line {line}: the row has no times; it needs an onset and an offset in seconds"
-            )
+            raise InputError(f"{name}, line {line}: the row has no times; it needs an onset and an offset in seconds")
         if not named and len(cells) == 2 and not is_time[1]:  # Audacity's short form of a point label
             cells = [cells[0], *cells]
         first = 0 if not named else 2 if not is_time[1] and is_time[2] and is_time[3] else 1

@@ -48,9 +48,7 @@ def split(text: str, name: str) -> list[Row]:
 
 def _split(text: str, delimiter: str, quoting: Any, name: str) -> list[Row]:
     lines = io.StringIO(text, newline="")
-    reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=delimiter != "\t"
-    )
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=delimiter != "\t")
     rows, line = [], 1
     try:
         for cells in reader:
@@ -81,10 +79,6 @@ def read_pairs(path: Path, key: str, value: str) -> dict[str, str]:
     for position, row in enumerate(rows):
         header = [cell.strip().lower() for cell in row.cells]
         if key in header and value in header:
-            padded = [
-                [cell.strip() for cell in row.cells] + [""] * len(header) for row in rows[position + 1 :]
-            ]
-            return {
-                cells[header.index(key)].replace("\\", "/"): cells[header.index(value)] for cells in padded
-            }
+            padded = [[cell.strip() for cell in row.cells] + [""] * len(header) for row in rows[position + 1 :]]
+            return {cells[header.index(key)].replace("\\", "/"): cells[header.index(value)] for cells in padded}
     raise InputError(f"{path}: needs a header row with the columns {key},{value}")

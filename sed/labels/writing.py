@@ -8,7 +8,7 @@ import msgspec
 
 from sed.events import Table
 
-FORMATS = ("tsv", "csv", "sed_eval", "audacity", "raven", "json")
+FORMATS = ("tsv", "csv", "sed_eval", "audacity", "raven", "json", "dcase2017")
 ONE_RECORDING_FORMATS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}  # with their files' endings
 
 
@@ -26,18 +26,12 @@ class JsonRecording(msgspec.Struct):
 def render(table: Table, file_format: str = "tsv", *, header: bool = True, max_hz: float = 8000) -> str:
     """`header=False` continues a table that has been begun. `max_hz` is the height of Raven's boxes."""
     if file_format == "json":
-        recordings = [
-            JsonRecording(name, [JsonEvent(*event) for event in events]) for name, events in table.items()
-        ]
+        recordings = [JsonRecording(name, [JsonEvent(*event) for event in events]) for name, events in table.items()]
         return msgspec.json.format(msgspec.json.encode(recordings)).decode() + "\n"
     text = io.StringIO()
     for row in _rows(table, file_format, header, max_hz):
         # Audacity and Raven show quotation marks as they are, so those are added only where they must be.
-        bare = (
-            file_format in ONE_RECORDING_FORMATS
-            and not str(row[-1]).startswith('"')
-            and str(row[-1]).isprintable()
-        )
+        bare = file_format in ONE_RECORDING_FORMATS and not str(row[-1]).startswith('"') and str(row[-1]).isprintable()
         if bare:
             text.write("\t".join(map(str, row)) + "\n")
             continue
@@ -71,7 +65,7 @@ def _rows(table: Table, file_format: str, header: bool, max_hz: float) -> Iterat
         for selection, (onset, offset, label) in enumerate(events, 1):
             yield selection, "Spectrogram 1", 1, onset, offset, 0.0, float(max_hz), label
     else:
-        if header and file_format != "sed_eval":
+        if header and file_format in ("tsv", "csv"):
             yield "filename", "onset", "offset", "event_label"
         for name, events in table.items():
             yield from [(name, *event) for event in events] or [(name,)]

@@ -64,9 +64,7 @@ class Counts:
 class Scores:
     protocol: str
     pooled: Counts
-    classes: dict[
-        str, Counts
-    ]  # of every label in either table: one that is never predicted stays, with F = 0
+    classes: dict[str, Counts]  # of every label in either table: one that is never predicted stays, with F = 0
 
     @property
     def class_average(self) -> dict[str, float]:
@@ -90,9 +88,7 @@ def event_protocol(collar_s: float = COLLAR_S) -> str:
 
 def event_scores(reference: Table, estimate: Table, *, collar_s: float = COLLAR_S) -> Scores:
     """One-to-one matches of onsets that have the same label and lie within the collar."""
-    metric = sound_event.EventBasedMetrics(
-        _labels(reference, estimate), t_collar=collar_s, evaluate_offset=False
-    )
+    metric = sound_event.EventBasedMetrics(_labels(reference, estimate), t_collar=collar_s, evaluate_offset=False)
     for name in reference:
         for references, detections in _clusters(reference[name], estimate[name], collar_s):
             metric.evaluate(_rows(references), _rows(detections))
@@ -108,9 +104,7 @@ def segment_scores(reference: Table, estimate: Table, *, segment_s: float = SEGM
     return _scores(metric, f"segment-based (sed_eval), {segment_s:g} s segments", substitutions="S")
 
 
-def _clusters(
-    references: list[Event], detections: list[Event], collar_s: float
-) -> Iterator[tuple[list[Event], ...]]:
+def _clusters(references: list[Event], detections: list[Event], collar_s: float) -> Iterator[tuple[list[Event], ...]]:
     """sed_eval's matching is quadratic, but nothing matches across a gap wider than the collar: cut there."""
     cluster: tuple[list[Event], ...] = ([], [])
     previous_s = 0.0
@@ -134,16 +128,11 @@ def _tagged(label: str) -> str:
 
 
 def _rows(events: list[Event]) -> list[dict[str, Any]]:
-    return [
-        {"onset": event.onset, "offset": event.offset, "event_label": _tagged(event.label)}
-        for event in events
-    ]
+    return [{"onset": event.onset, "offset": event.offset, "event_label": _tagged(event.label)} for event in events]
 
 
 def _scores(metric: Any, protocol: str, *, substitutions: str) -> Scores:
     def counts(totals: dict[str, float]) -> Counts:
         return Counts(*(int(totals.get(key, 0)) for key in ("Nref", "Nsys", "Ntp", substitutions)))
 
-    return Scores(
-        protocol, counts(metric.overall), {tag[1:-1]: counts(c) for tag, c in metric.class_wise.items()}
-    )
+    return Scores(protocol, counts(metric.overall), {tag[1:-1]: counts(c) for tag, c in metric.class_wise.items()})

@@ -50,7 +50,7 @@ def _normalised(table: Table, spellings: dict[str, str]) -> Table:
         merged.setdefault(path, []).extend(
             event._replace(
                 label=spellings.setdefault(
-                    unicodedata.normalize("NFC", event.label).strip().casefold(), event.label.strip()
+                    unicodedata.normalize("NFKC", event.label).strip().casefold(), event.label.strip()
                 )
             )
             for event in events
@@ -68,9 +68,7 @@ def _matches(references: set[str], estimates: set[str]) -> dict[str, str]:
         partners["reference", reference].append(estimate)
     for (role, name), others in partners.items():
         if len(others) > 1:
-            raise InputError(
-                f"{name!r} in the {role} could be {others[0]!r} or {others[1]!r}; give its folder too"
-            )
+            raise InputError(f"{name!r} in the {role} could be {others[0]!r} or {others[1]!r}; give its folder too")
     return dict(links)
 
 

@@ -69,9 +69,7 @@ def write(content: bytes, arena_bytes: int, folder: Path) -> None:
     inputs, outputs = graph.positions(model)
     operators = graph.operators(model)
     samples, scores = _test_vector(content, info)
-    states = [
-        (inputs[state.input], outputs[state.output], int(np.prod(state.shape))) for state in info.states
-    ]
+    states = [(inputs[state.input], outputs[state.output], int(np.prod(state.shape))) for state in info.states]
     header = _TEMPLATE.format(
         info=info,
         n_classes=len(info.labels),
@@ -98,11 +96,7 @@ def write(content: bytes, arena_bytes: int, folder: Path) -> None:
 
 def string_literal(text: str) -> str:
     """Everything but letters, digits and spaces as three-digit octal, which nothing that follows can extend."""
-    return (
-        '"'
-        + "".join(chr(b) if bytes([b]).isalnum() or b in b" _-" else f"\\{b:03o}" for b in text.encode())
-        + '"'
-    )
+    return '"' + "".join(chr(b) if bytes([b]).isalnum() or b in b" _-" else f"\\{b:03o}" for b in text.encode()) + '"'
 
 
 def _decoding(info: ModelInfo) -> str:

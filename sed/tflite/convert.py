@@ -1,12 +1,12 @@
 """Keras -> a TFLite flatbuffer. This is the only module that uses `tf.lite`."""
 
 import tempfile
-import warnings
 from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.lite.python.convert import mlir_quantize
 
 from sed.tflite import graph
 from sed.training.scorer import Scorer
@@ -15,9 +15,7 @@ from sed.training.scorer import Scorer
 INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "RESHAPE", "STRIDED_SLICE"}
 
 
-def convert(
-    scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False
-) -> bytes:
+def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False) -> bytes:
     """`Scorer.step` with an open time axis. With `calibration` recordings, the networks become int8."""
 
     def step(samples: tf.Tensor, **state: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -31,30 +29,19 @@ def convert(
     function = tf.function(step, autograph=False)
     function.get_concrete_function(**specs)
     archive.add_endpoint("serving_default", function)
-    with tempfile.TemporaryDirectory() as saved_model, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter")  # the debugger's own use of it
+    with tempfile.TemporaryDirectory() as saved_model:
         archive.write_out(saved_model, verbose=False)
-        content = _converter(saved_model).convert()
+        converter = tf.lite.TFLiteConverter.from_saved_model(saved_model)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]  # never fall back on TensorFlow's own
         if calibration is None:
-            return content
-        converter = _converter(saved_model)
+            return converter.convert()
+        # Calibrating and quantising are taken apart, as `QuantizationDebugger` does inside: the nodes to leave in
+        # float must be named as the calibrated graph names them, which is not quite as a float conversion does.
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: _calls(scorer, calibration)
-        converter._experimental_disable_per_channel = per_tensor
-        # The debugger is the converter's only way to leave named nodes in float.
-        options = tf.lite.experimental.QuantizationDebugOptions(denylisted_nodes=_float_nodes(content))
-        debugger = tf.lite.experimental.QuantizationDebugger(
-            converter=converter, debug_dataset=lambda: iter(()), debug_options=options
-        )
-        return debugger.get_nondebug_quantized_model()
-
-
-def _converter(saved_model: str) -> tf.lite.TFLiteConverter:
-    converter = tf.lite.TFLiteConverter.from_saved_model(saved_model)
-    converter.target_spec.supported_ops = [
-        tf.lite.OpsSet.TFLITE_BUILTINS
-    ]  # never fall back on TensorFlow's own
-    return converter
+        converter._experimental_calibrate_only = True
+        calibrated = converter.convert()
+    return mlir_quantize(calibrated, disable_per_channel=per_tensor, denylisted_nodes=_float_nodes(calibrated))
 
 
 def _float_nodes(content: bytes) -> list[str]:

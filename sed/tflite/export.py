@@ -42,9 +42,7 @@ class Report:
     def __str__(self) -> str:
         info, check = self.info, self.check
         measured = check.micro_difference is not None
-        needs = zip(
-            BOARD_LIMITS.items(), (self.size_bytes, check.arena_bytes, self.multiplies_per_s), strict=True
-        )
+        needs = zip(BOARD_LIMITS.items(), (self.size_bytes, check.arena_bytes, self.multiplies_per_s), strict=True)
         excess = [f"over {limit:,} {unit}" for (unit, limit), need in needs if need > limit]
         onset_frames = info.delay_frames + 1 + info.decoding.delay_frames
         lines = [
@@ -80,16 +78,12 @@ def export(
     probe, calibration = [signals.synthetic(rate)], None
     if corpus is not None:
         protocol = recipes.protocol(run.recipe)
-        probe = (
-            signals.excerpts(protocol.scenes(run.recipe, corpus, "validation"), rate, CHECK_EVENTS) + probe
-        )
+        probe = signals.excerpts(protocol.scenes(run.recipe, corpus, "validation"), rate, CHECK_EVENTS) + probe
         if int8:
             training = protocol.scenes(run.recipe, corpus, "train")
             calibration = signals.at_many_levels(signals.excerpts(training, rate, CALIBRATION_EVENTS))
     elif int8:
-        raise InputError(
-            "int8 is calibrated on the training corpus, which was not found; name it with --corpus"
-        )
+        raise InputError("int8 is calibrated on the training corpus, which was not found; name it with --corpus")
 
     models: dict[str, Model] = {"Keras": run}
     states = tuple(State(name, f"next_{name}", shape) for name, shape in run.model.state_shapes.items())

@@ -13,9 +13,7 @@ from sed.tflite import graph
 
 def reference_scores(content: bytes, hops: np.ndarray) -> np.ndarray:
     """(frames, hop) samples -> delayed scores, from a state of zeros. Other kernels may round int8 differently."""
-    state = {
-        tensor.input: np.zeros(tensor.shape, np.float32) for tensor in read_info(content, "the model").states
-    }
+    state = {tensor.input: np.zeros(tensor.shape, np.float32) for tensor in read_info(content, "the model").states}
     interpreter = Interpreter(model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     return interpreter.get_signature_runner()(samples=hops, **state)["scores"]
 

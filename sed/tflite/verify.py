@@ -19,9 +19,7 @@ MICRO_FRAMES = 300
 class Check:
     largest_difference: float  # between LiteRT and Keras
     mean_difference: float
-    micro_difference: (
-        float | None
-    )  # largest, between TFLite Micro and LiteRT's reference kernels, if installed
+    micro_difference: float | None  # largest, between TFLite Micro and LiteRT's reference kernels, if installed
     arena_bytes: int
 
 

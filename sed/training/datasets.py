@@ -12,9 +12,7 @@ from sed.training.settings import Schedule
 Order = Callable[[tf.Tensor], tf.Tensor]
 """Epoch -> the first row of every run of frames to train on, shuffled. Each epoch has equally many."""
 
-FRAMES_PER_CALL = (
-    50_000  # enough to hide the cost of entering TensorFlow, few enough for a lively progress bar
-)
+FRAMES_PER_CALL = 50_000  # enough to hide the cost of entering TensorFlow, few enough for a lively progress bar
 
 
 def windows(
@@ -24,17 +22,30 @@ def windows(
 
     Windows are (batch, context_frames, bands). Classes are 0 for background and i + 1 for `labels[i]`.
     """
-    values, targets = features.tensor(), tf.constant(features.targets(labels))
-    offsets = tf.range(context_frames) - context_frames // 2
-    rows = tf.constant(features.frame_rows)
+    gather, targets = _gatherer(features, context_frames), tf.constant(features.targets(labels))
+    order = every_frame(features, seed)
     return (
         tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
         .take(1)
-        .flat_map(lambda key: tf.data.Dataset.from_tensors(shuffled(rows, seed, key)).rebatch(batch_size))
-        .apply(tf.data.experimental.assert_cardinality(-(-len(rows) // batch_size)))
-        .map(lambda batch: (tf.gather(values, batch[:, None] + offsets), tf.gather(targets, batch)))
+        .flat_map(lambda key: tf.data.Dataset.from_tensors(order(key)).rebatch(batch_size))
+        .apply(tf.data.experimental.assert_cardinality(-(-len(features.frame_rows) // batch_size)))
+        .map(lambda rows: (gather(rows), tf.gather(targets, rows)))
         .prefetch(tf.data.AUTOTUNE)
     )
+
+
+def patches(features: Features, order: Order, context_frames: int, batch_size: int) -> tuple[tf.data.Dataset, int]:
+    """Unlabelled windows without end, and how many batches of them make an epoch."""
+    n_batches = len(order(tf.constant(0, tf.int64))) // batch_size
+    rows = tf.data.Dataset.counter().flat_map(
+        lambda epoch: tf.data.Dataset.from_tensors(order(epoch)).rebatch(batch_size, drop_remainder=True)
+    )
+    return rows.map(_gatherer(features, context_frames)).prefetch(2), n_batches
+
+
+def _gatherer(features: Features, context_frames: int) -> Callable[[tf.Tensor], tf.Tensor]:
+    values, offsets = features.tensor(), tf.range(context_frames) - context_frames // 2
+    return lambda rows: tf.gather(values, rows[:, None] + offsets)
 
 
 def shuffled(rows: tf.Tensor, seed: int, epoch: tf.Tensor) -> tf.Tensor:

@@ -73,10 +73,15 @@ def load(scenes: Sequence[Scene], spectrum: Spectrum, *, context_frames: int = 1
             files.write(index, msgspec.json.encode(_compute(scenes, spectrum, margin, folder / "values.f32")))
     lengths = msgspec.json.decode(index.read_bytes(), type=list[int])
     stops = np.cumsum(np.array(lengths) + 2 * margin) - margin
-    # Copy-on-write only because DLPack refuses read-only memory; nothing writes to it.
-    values = np.memmap(folder / "values.f32", np.float32, "c", shape=(stops[-1] + margin, spectrum.bands))
+    values = _mapped(folder / "values.f32").reshape(stops[-1] + margin, spectrum.bands)
     rows = [slice(stop - length, stop) for stop, length in zip(stops.tolist(), lengths, strict=True)]
-    return Features(scenes, spectrum, np.asarray(values), rows)
+    return Features(scenes, spectrum, values, rows)
+
+
+@memoised  # TensorFlow holds on to the tensors of what it has compiled, so a sweep would map a file many times
+def _mapped(path: Path) -> np.ndarray:
+    # Copy-on-write only because DLPack refuses read-only memory; nothing writes to it.
+    return np.asarray(np.memmap(path, np.float32, "c"))
 
 
 @memoised

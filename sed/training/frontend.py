@@ -67,10 +67,7 @@ class FrontEnd(keras.layers.Layer):
         rows, columns = len(self._first), len(self._second) // 2
         joined = ops.concatenate([hops[..., i : (i + 1 - span) or None, :] for i in range(span)], axis=-1)
         start = self.spectrum.reach_hops * self.spectrum.hop_samples - (length + 1) // 2
-        frames = (
-            ops.reshape(joined, (-1, span * self.spectrum.hop_samples))[:, start : start + length]
-            * self._window
-        )
+        frames = ops.reshape(joined, (-1, span * self.spectrum.hop_samples))[:, start : start + length] * self._window
         frames = ops.pad(frames, [[0, 0], [0, rows * columns - length]])
 
         x = ops.transpose(ops.reshape(frames, (-1, rows, columns)), (0, 2, 1))  # (frames, n2, n1)
@@ -79,9 +76,7 @@ class FrontEnd(keras.layers.Layer):
         x = ops.reshape(x, (-1, *self._twiddle_same.shape))  # (frames, k1, real n2 then imaginary n2)
         swapped = ops.concatenate([x[:, :, columns:], x[:, :, :columns]], axis=-1)
         x = x * self._twiddle_same + swapped * self._twiddle_swapped
-        x = ops.matmul(
-            ops.reshape(x, (-1, 2 * columns)), self._second
-        )  # (frames * k1, real k2 then imaginary k2)
+        x = ops.matmul(ops.reshape(x, (-1, 2 * columns)), self._second)  # (frames * k1, real k2 then imaginary k2)
         x = x * x
         power = ops.reshape(x[:, :columns] + x[:, columns:], (-1, len(self._twiddle_same) * columns))
 

@@ -7,7 +7,8 @@ import tensorflow as tf
 from sed.training import kernels, sliding
 from sed.training.features import Features, front_end
 
-BLOCK_FRAMES = 1024
+# A small network is fastest when a block stays in the cache; a large one transforms its weights once a block.
+SMALL_BLOCK_FRAMES, LARGE_BLOCK_FRAMES, LARGE_WEIGHTS = 1024, 8192, 1_000_000
 
 
 class Predictor:
@@ -15,6 +16,7 @@ class Predictor:
 
     def __init__(self, network: keras.Model) -> None:
         self.context_frames = sliding.context_frames(network)
+        self._block_frames = LARGE_BLOCK_FRAMES if network.count_params() > LARGE_WEIGHTS else SMALL_BLOCK_FRAMES
         self._scores = tf.function(
             lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve),
             jit_compile=True,
@@ -23,9 +25,9 @@ class Predictor:
 
     def __call__(self, features: Features) -> list[np.ndarray]:
         """Each scene's (frames, classes) probabilities."""
-        length, log_floor = BLOCK_FRAMES + self.context_frames - 1, front_end(features.spectrum).log_floor
+        length, log_floor = self._block_frames + self.context_frames - 1, front_end(features.spectrum).log_floor
         blocks = []
-        for row in range(0, len(features.values) - self.context_frames + 1, BLOCK_FRAMES):
+        for row in range(0, len(features.values) - self.context_frames + 1, self._block_frames):
             block = features.values[row : row + length]
             if len(block) < length:
                 block = np.pad(block, [(0, length - len(block)), (0, 0)])

@@ -47,9 +47,7 @@ class Manifest(msgspec.Struct):
     versions: str
 
 
-def train(
-    name: str, corpus: str | Path | Location, folder: str | Path, changes: dict[str, Any] | None = None
-) -> "Run":
+def train(name: str, corpus: str | Path | Location, folder: str | Path, changes: dict[str, Any] | None = None) -> "Run":
     """Train the recipe `name`, with `changes` to its settings, into `folder`. Called again, it resumes."""
     folder, changes = Path(folder), changes or {}
     location = corpus if isinstance(corpus, Location) else Location(str(Path(corpus).absolute()))
@@ -101,9 +99,7 @@ class Run:
         self.folder = Path(folder)
         self.manifest = _read_manifest(self.folder)
         if not (self.folder / DECODING_FILE).exists():
-            raise InputError(
-                f"{folder}: training has not finished; repeat the `sedlite train` command to resume it"
-            )
+            raise InputError(f"{folder}: training has not finished; repeat the `sedlite train` command to resume it")
         self.recipe = recipes.from_settings(type(recipes.named(self.manifest.recipe)), self.manifest.settings)
         self.decoding: Decoding = _read_json(self.folder / DECODING_FILE, Decoding)
         self._spectra = self.recipe.members(self.manifest.labels)
@@ -156,9 +152,7 @@ def _load_network(folder: Path) -> "keras.Model":
     try:
         return keras.saving.load_model(folder / NETWORK_FILE)
     except (ValueError, KeyError, BadZipFile) as error:
-        raise InputError(
-            f"{folder / NETWORK_FILE}: missing or damaged; restore it, or train again"
-        ) from error
+        raise InputError(f"{folder / NETWORK_FILE}: missing or damaged; restore it, or train again") from error
 
 
 def _read_manifest(folder: Path) -> Manifest:

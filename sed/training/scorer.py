@@ -31,9 +31,7 @@ class Scorer(keras.Model):
     def state_shapes(self) -> dict[str, tuple[int, int]]:
         """The last few hops, and each front end's last few frames. All zeros stand for silence."""
         past = self._before + self._after
-        frames = {
-            f"frames{i}": (past, layer.spectrum.bands) for i, layer in enumerate(self.front_ends) if past
-        }
+        frames = {f"frames{i}": (past, layer.spectrum.bands) for i, layer in enumerate(self.front_ends) if past}
         return {"hops": (2 * self._reach - 1, self.hop_samples)} | frames
 
     def step(self, samples: tf.Tensor, state: dict[str, tf.Tensor]) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
@@ -59,9 +57,7 @@ class Scorer(keras.Model):
         def whole(recording: tf.Tensor) -> tf.Tensor:
             n_samples = tf.shape(recording)[0]
             n_hops = n_samples // self.hop_samples + 1 + self.delay_frames
-            hops = tf.reshape(
-                tf.pad(recording, [[0, n_hops * self.hop_samples - n_samples]]), (-1, self.hop_samples)
-            )
+            hops = tf.reshape(tf.pad(recording, [[0, n_hops * self.hop_samples - n_samples]]), (-1, self.hop_samples))
             silence = {name: tf.zeros(shape) for name, shape in self.state_shapes.items()}
             return self.step(hops, silence)[0][self.delay_frames :]
 

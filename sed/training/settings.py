@@ -53,9 +53,7 @@ class Schedule:
     epochs: Positive = 20
     learning_rate: Annotated[float, Meta(gt=0)] = 1e-3
     batch_frames: Positive = 256
-    run_frames: Positive = (
-        1  # a batch is made of runs of this many neighbouring frames, which share their work
-    )
+    run_frames: Positive = 1  # a batch is made of runs of this many neighbouring frames, which share their work
     patience: Positive | None = None  # stop after this many epochs without a new best
     patience_after: Annotated[int, Meta(ge=0)] = 0  # epochs that early stopping ignores
     keep: Literal["best", "last"] = "best"

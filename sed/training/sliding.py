@@ -56,9 +56,7 @@ def logits(
             elif isinstance(layer, layers.Dropout):
                 x = dropout(x, layer.rate) if dropout and layer.rate else x
             elif isinstance(layer, layers.Dense):
-                kernel = tf.reshape(
-                    layer.kernel, (-1, x.shape[-1], layer.units)
-                )  # several taps only after Flatten
+                kernel = tf.reshape(layer.kernel, (-1, x.shape[-1], layer.units))  # several taps only after Flatten
                 x, dilation = tf.nn.bias_add(convolve(x, kernel, dilation), layer.bias), 1
                 x = x if layer is stack[-1] else layer.activation(x)
             else:
@@ -72,9 +70,7 @@ def scores(network: keras.Model, features: tf.Tensor, log_floor: float, **option
 
     No network has been taught what digital silence is, so it is not asked.
     """
-    probabilities = tf.nn.softmax(
-        logits(network, tf.reshape(features, (1, -1, features.shape[1])), **options)
-    )[:, 1:]
+    probabilities = tf.nn.softmax(logits(network, tf.reshape(features, (1, -1, features.shape[1])), **options))[:, 1:]
     before = context_frames(network) // 2
     own_frames = features[before : (before + 1 - context_frames(network)) or None]
     height = tf.matmul(own_frames - log_floor, tf.ones((features.shape[1], 1)))

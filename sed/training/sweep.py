@@ -6,9 +6,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sed.errors import InputError
 from sed.progress import progress_bar
@@ -34,16 +36,38 @@ class Workers:
             with Client(self.scheduler) as client:
                 yield client.get_executor(pure=False)
             return
-        threads = max((os.cpu_count() or 1) // self.jobs, 1)
-        pool = ProcessPoolExecutor(self.jobs, multiprocessing.get_context("spawn"), _start_worker, (threads,))
+        with _Processes(self.jobs) as processes:
+            yield processes
+
+
+class _Processes(ThreadPoolExecutor):
+    """Each thread drives a process of its own. In one shared pool, a worker's death would end every job."""
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        self._threads_each = max((os.cpu_count() or 1) // jobs, 1)
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+
+    def submit(self, job: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(self._in_own_process, job)
+
+    def _in_own_process(self, job: Job) -> None:
+        thread = threading.get_ident()
+        if thread not in self._pools:
+            # TensorFlow keeps what it has compiled, so a worker is replaced now and then.
+            options = {"initializer": _start_worker, "initargs": (self._threads_each,), "max_tasks_per_child": 20}
+            self._pools[thread] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), **options)
         try:
-            yield pool
-        except BaseException:  # on Ctrl-C, do not sit out the queue
-            for child in multiprocessing.active_children():
-                child.kill()
+            self._pools[thread].submit(job).result()
+        except BrokenProcessPool:
+            del self._pools[thread]
             raise
-        finally:
-            pool.shutdown(cancel_futures=True)
+
+    def __exit__(self, *exception: Any) -> None:
+        self.shutdown(wait=False, cancel_futures=True)
+        for child in multiprocessing.active_children():  # idle by now, unless this is Ctrl-C: runs resume
+            child.kill()
+        self.shutdown()
 
 
 def run(jobs: Mapping[str, Job], workers: Workers) -> None:
@@ -59,9 +83,7 @@ def run(jobs: Mapping[str, Job], workers: Workers) -> None:
                     advance(1)
                 if error is None:
                     minutes = (time.monotonic() - started) / 60
-                    log.info(
-                        "Finished %s (%d of %d, %.1f min)", name, len(jobs) - len(pending), len(jobs), minutes
-                    )
+                    log.info("Finished %s (%d of %d, %.1f min)", name, len(jobs) - len(pending), len(jobs), minutes)
                 else:
                     failures[name] = error
                     log.warning("%s failed: %s", name, error)

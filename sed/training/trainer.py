@@ -106,9 +106,7 @@ def fit(network: keras.Model, task: Task, schedule: Schedule, *, seed: int, fold
                 steps_per_epoch=calls_per_epoch,
                 shuffle=False,
                 verbose=0,
-                callbacks=[
-                    _Validation(task, schedule, history, checkpoint, lambda: advance(1 / calls_per_epoch))
-                ],
+                callbacks=[_Validation(task, schedule, history, checkpoint, lambda: advance(1 / calls_per_epoch))],
             )
     if schedule.keep == "best":
         network.set_weights(checkpoint.best_weights)
@@ -146,14 +144,10 @@ class _Validation(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
         scores = self._predict(self._task.validation)
         events = np.concatenate(scores)
-        right = np.where(
-            self._targets, events[np.arange(len(events)), self._targets - 1], 1 - events.sum(axis=1)
-        )
+        right = np.where(self._targets, events[np.arange(len(events)), self._targets - 1], 1 - events.sum(axis=1))
         loss = float(-np.log(np.maximum(right, 1e-7)).mean())
         if not math.isfinite(loss + logs["loss"]):
-            raise InputError(
-                f"{self._task.name}: training diverged (the loss is NaN); lower schedule.learning_rate"
-            )
+            raise InputError(f"{self._task.name}: training diverged (the loss is NaN); lower schedule.learning_rate")
         error = self._task.error(scores)
         self._history.add(int(self.model.optimizer.iterations.numpy()), float(logs["loss"]), loss, error)
         self._checkpoint.save(self._history)

@@ -13,7 +13,7 @@ from filelock import FileLock
 from sed import cache, files, recipes
 from sed.corpora.corpus import Corpus
 from sed.errors import InputError
-from sed.training import sweep
+from sed.training import cost, sweep
 from sed.training.history import NETWORK_FILE, History
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,12 @@ class Trial:
     def history(self) -> History:
         return History.read(self.folder)
 
+    def record(self) -> dict[str, Any]:
+        """What every result says about a network."""
+        history = self.history
+        epoch, updates = history.kept(self.recipe.schedule).epoch, history.epochs[-1].updates
+        return {"network": self.folder.name, "seed": self.recipe.seed, "epoch": epoch, "updates": updates}
+
     def network(self) -> Any:
         import keras
 
@@ -53,15 +59,17 @@ def measure(trials: Sequence[Trial], how: Measure, result_type: type, workers: s
         if not path.exists()
     }
     log.info("%d runs: %d finished earlier, %d to do", len(trials), len(trials) - len(todo), len(todo))
+    untrained = [trial for trial in trials if not (trial.folder / NETWORK_FILE).exists()]
+    if untrained:
+        costs = [recipes.protocol(trial.recipe).cost(trial.recipe, trial.member, trial.corpus) for trial in untrained]
+        log.info("Training them takes %s in %s", cost.estimate(costs), untrained[0].folder.parents[1])
     sweep.run(todo, workers)
     return [msgspec.json.decode(path.read_bytes(), type=result_type) for path in paths]
 
 
 def _train_and_measure(trial: Trial, how: Measure, path: Path) -> None:
     if trial.folder != path.parent:
-        raise InputError(
-            "a worker has another cache folder; set SEDLITE_CACHE to one that all machines share"
-        )
+        raise InputError("a worker has another cache folder; set SEDLITE_CACHE to one that all machines share")
     trial.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(trial.folder / "lock"):  # another table may be at the same network: wait for it
         if not (trial.folder / NETWORK_FILE).exists():

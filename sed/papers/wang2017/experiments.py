@@ -78,9 +78,7 @@ def paper_decoding(trial: Trial) -> dict[str, Outcome]:
 
 def baseline_decodings(trial: Trial) -> dict[str, Outcome]:
     fixed = BASELINE.search
-    return _outcomes(
-        trial, {"as published": (fixed, 0), "threshold tuned": (replace(fixed, thresholds=THRESHOLDS), 0)}
-    )
+    return _outcomes(trial, {"as published": (fixed, 0), "threshold tuned": (replace(fixed, thresholds=THRESHOLDS), 0)})
 
 
 def decoding_stages(trial: Trial) -> dict[str, Outcome]:
@@ -105,9 +103,7 @@ def _outcomes(trial: Trial, decodings: dict[str, tuple[Grid, int | None]]) -> di
     from sed.training.inference import Predictor
 
     recipe, label, predict = trial.recipe, trial.member, Predictor(trial.network())
-    validation, test = (
-        method.load_features(recipe, label, trial.corpus, split) for split in ("validation", "test")
-    )
+    validation, test = (method.load_features(recipe, label, trial.corpus, split) for split in ("validation", "test"))
     search, test_scores = method.clip_search(recipe, validation.scenes, predict(validation)), predict(test)
     reference = {scene.name: list(scene.events) for scene in test.scenes}
     outcomes = {}
@@ -125,9 +121,7 @@ def _outcomes(trial: Trial, decodings: dict[str, tuple[Grid, int | None]]) -> di
 
 def _errors(references: list[Event], detections: list[Event]) -> int:
     """For resampling. A mixture has at most one reference, so there is nothing to match."""
-    hit = any(
-        abs(found.onset - event.onset) <= dcase.COLLAR_S for found in detections for event in references
-    )
+    hit = any(abs(found.onset - event.onset) <= dcase.COLLAR_S for found in detections for event in references)
     return len(references) + len(detections) - 2 * hit
 
 
@@ -155,9 +149,7 @@ class Experiments:
         return self._run(self.recipe, pairs, paper_decoding)
 
     def paper_contexts(self, how: trials.Measure = paper_decoding) -> pd.DataFrame:
-        return self._run(
-            self.recipe, [(label, self.recipe.context(label)) for label in self.corpus.labels], how
-        )
+        return self._run(self.recipe, [(label, self.recipe.context(label)) for label in self.corpus.labels], how)
 
     def five_frames(self, how: trials.Measure = paper_decoding) -> pd.DataFrame:
         return self._run(self.recipe, [(label, BASELINE.context_frames) for label in self.corpus.labels], how)
@@ -165,19 +157,12 @@ class Experiments:
     def validated_contexts(self) -> pd.DataFrame:
         """Each class's context with the lowest validation error rate, averaged over seeds."""
         runs = self.all_contexts()
-        best = (
-            runs.groupby(["event_class", "context_frames"])
-            .validation_error_rate.mean()
-            .groupby(level=0)
-            .idxmin()
-        )
+        best = runs.groupby(["event_class", "context_frames"]).validation_error_rate.mean().groupby(level=0).idxmin()
         return runs[runs.set_index(["event_class", "context_frames"]).index.isin(list(best))]
 
     def baseline(self) -> pd.DataFrame:
         recipe = recipes.override(recipes.for_corpus(BASELINE, self.corpus), self.budget.baseline)
-        return self._run(
-            recipe, [(label, recipe.context_frames) for label in self.corpus.labels], baseline_decodings
-        )
+        return self._run(recipe, [(label, recipe.context_frames) for label in self.corpus.labels], baseline_decodings)
 
     def resampled(self, runs: pd.DataFrame) -> np.ndarray:
         """Bootstrap draws of one system's error rate, averaged over its classes. Systems share the draws."""
@@ -190,9 +175,7 @@ class Experiments:
             )
             errors = np.array(group.sort_values("seed").errors.tolist())
             draws.append(
-                intervals.resampled_error_rates(
-                    errors, has_event, sources, seed=self.corpus.labels.index(label)
-                )
+                intervals.resampled_error_rates(errors, has_event, sources, seed=self.corpus.labels.index(label))
             )
         return np.mean(draws, axis=0)
 
@@ -210,13 +193,10 @@ class Experiments:
         results = trials.measure(todo, how, dict[str, Outcome], self.workers)
         return pd.DataFrame(
             {
-                "network": trial.folder.name,
                 "event_class": trial.member,
                 "context_frames": trial.recipe.context_frames,
-                "seed": trial.recipe.seed,
+                **trial.record(),
                 "decoding": decoding,
-                "epoch": trial.history.kept(trial.recipe.schedule).epoch,
-                "updates": trial.history.epochs[-1].updates,
                 "threshold": outcome.rule.threshold,
                 "beta": outcome.rule.beta,
                 "median_frames": outcome.rule.median_frames,
@@ -233,9 +213,7 @@ class Experiments:
 def summarise(runs: pd.DataFrame, by: Sequence[str], *, average: bool = True) -> pd.DataFrame:
     """Mean and standard deviation over seeds, for each class and for the classes' average."""
     if average:
-        means = runs.groupby([*by, "seed"], sort=False, as_index=False)[
-            ["error_rate", "f_score_percent"]
-        ].mean()
+        means = runs.groupby([*by, "seed"], sort=False, as_index=False)[["error_rate", "f_score_percent"]].mean()
         runs = pd.concat([runs, means.assign(event_class="average")])
     table = runs.groupby([*by, "event_class"], sort=False, as_index=False).agg(
         error_rate=("error_rate", "mean"),

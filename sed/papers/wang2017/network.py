@@ -18,9 +18,7 @@ def build(
 
     `mean` and `variance` are each band's, over the training data. The baseline has one sigmoid unit, for active.
     """
-    seeds = iter(
-        np.random.default_rng(recipe.seed).integers(2**31, size=len(recipe.hidden_units) + 1).tolist()
-    )
+    seeds = iter(np.random.default_rng(recipe.seed).integers(2**31, size=len(recipe.hidden_units) + 1).tolist())
 
     def initializer() -> keras.Initializer:
         if recipe.init == "normal":
@@ -34,7 +32,5 @@ def build(
     for units in recipe.hidden_units:
         network.add(layers.Dense(units, "relu", kernel_initializer=initializer()))
         network.add(layers.Dropout(recipe.dropout))
-    network.add(
-        layers.Dense(2 if recipe.output == "softmax" else 1, recipe.output, kernel_initializer=initializer())
-    )
+    network.add(layers.Dense(2 if recipe.output == "softmax" else 1, recipe.output, kernel_initializer=initializer()))
     return network

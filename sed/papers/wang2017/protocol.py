@@ -1,14 +1,16 @@
 """The challenge's evaluation: each class is scored on its own mixtures, and the classes are averaged."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import pandas as pd
 
-from sed.corpora.corpus import Corpus, Scene
+from sed.corpora.corpus import SPLITS, Corpus, Scene
 from sed.corpora.mixing import mixtures
 from sed.evaluation import Evaluation, Model
 from sed.metrics import dcase
 from sed.papers.wang2017.recipe import Recipe
+from sed.training.cost import Cost
 
 COLLAR_S = dcase.COLLAR_S
 
@@ -46,8 +48,7 @@ def _score_class(
     for decoding in ("one event", "streaming"):
         found = (model.info.events(clip, one_event=decoding == "one event") for clip in scores)
         estimate = {
-            name: [e for e in events if e.label == label]
-            for name, events in zip(reference, found, strict=True)
+            name: [e for e in events if e.label == label] for name, events in zip(reference, found, strict=True)
         }
         by_event, by_segment = (
             dcase.event_scores(reference, estimate),
@@ -62,3 +63,15 @@ def _score_class(
             "segment_error_rate": by_segment.pooled.error_rate,
             "segment_f_score": by_segment.pooled.f_score,
         }
+
+
+def cost(recipe: Recipe, label: str, corpus: Corpus) -> Cost:
+    spectrum = recipe.front_end
+    train, validation, test = (
+        sum(scene.duration_s for scene in mixtures(corpus, split, label, recipe.mixing)) / spectrum.hop_s
+        for split in SPLITS
+    )
+    weights = sum(a * b for a, b in pairwise([recipe.context(label) * spectrum.bands, *recipe.hidden_units]))
+    # Networks this small spend as much again as 15,000 weights would on everything that is not a matrix product.
+    multiplies = recipe.schedule.epochs * (2 * train + validation) * (weights + 15_000)
+    return Cost(multiplies, 4 * weights, {label: 4 * spectrum.bands * (train + validation + test)})
