@@ -18,7 +18,7 @@ from sed.events import Event
 FORMAT_VERSION = 1
 METADATA_NAME = b"sedlite"
 CHECKSUM_NAME = b"sedlite_crc32"
-MAX_MODEL_BYTES = 1 << 30
+MAX_MODEL_BYTES = 512 << 20  # the largest CNN of Espi et al. takes 220 MB
 MAX_METADATA_BYTES = 1 << 22
 
 

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 
 def silence() -> None:
     """Drop their log lines for the rest of this process, but keep Python's messages and any crash report."""
+    encoding = sys.stderr.encoding
     if sys.stderr is not sys.__stderr__ or os.environ.get("SEDLITE_DEBUG"):
         return
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=encoding, errors="backslashreplace")
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), 2)
     faulthandler.enable(sys.stderr)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -25,7 +25,7 @@ MAX_COLUMNS = 2000  # a long recording is drawn as the peaks of this many stretc
 @contextmanager
 def figure(path: Path, width_in: float, height_in: float) -> Iterator[Figure]:
     """A figure that is saved to `path`. Dollar signs in labels are text, not mathematics."""
-    style = {
+    style: Any = {
         "text.parse_math": False,
         "axes.spines.top": False,
         "axes.spines.right": False,

@@ -75,7 +75,7 @@ def override(recipe: AnyRecipe, changes: dict[str, Any]) -> AnyRecipe:
 
 def flattened(values: dict[str, Any]) -> dict[str, Any]:
     """Nested settings by their dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return flat

@@ -64,8 +64,8 @@ def tut_sources(root, sizes, *, screened=(), background_s=6):
 
 def tut_mixtures(root, subsets, *, baseline=False, patched=False, count=12, duration_s=3):
     """Ready-made mixtures. The last baby cry mixture of each development subset is one that the patch removes."""
-    rng = np.random.default_rng(0)
     for subset in subsets:
+        rng = np.random.default_rng(list(subset.encode()))
         tree = (
             f"generated_data/mixtures_{subset}_0123abcd"
             if baseline

@@ -68,6 +68,7 @@ def test_no_output_replaces_an_input(detect, clip_file, float_file, tmp_path):
     for option, path in (("--out", clip_file), ("--scores", tmp_path / "link.tsv"), ("--out", float_file)):
         assert_refused(detect(clip_file, option, path), "would change an input")
     assert_refused(detect(clip_file, "--out", tmp_path / "x", "--scores", tmp_path / "x"), "another output")
+    assert_refused(detect(clip_file, "--out", tmp_path / "other.WAV"), "over audio")
     assert clip_file.read_bytes() == before
 
 

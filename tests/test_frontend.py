@@ -2,7 +2,9 @@ import keras
 import librosa
 import numpy as np
 import pytest
+import soundfile
 
+from sed.corpora.corpus import Clip, Recording
 from sed.corpora.mixing import Mixing, mixtures
 from sed.training import datasets, features
 from sed.training.frontend import FrontEnd
@@ -64,3 +66,20 @@ def test_cached_features_are_the_layers_and_windows_are_centred(corpus):
     active = cached.values[cached.targets(["babycry"]) == 1]
     assert sorted(windows[classes == 1, 2, 0]) == sorted(active[:, 0])
     assert len(active) * 0.02 == pytest.approx(sum(e.offset - e.onset for s in scenes for e in s.events), abs=0.08)
+
+
+def test_the_cache_serves_only_the_same_audio_and_settings(corpus, tmp_path):
+    def values(samples, spectrum):
+        soundfile.write(tmp_path / "a.wav", samples, 16_000)
+        return features.load([Recording("a", Clip.open(tmp_path / "a.wav", "a"), ())], spectrum).values
+
+    noise = np.random.default_rng(0).uniform(-0.1, 0.1, 8000)
+    first = values(noise, Spectrum())
+    assert np.shares_memory(first, values(noise, Spectrum()))
+    assert not np.array_equal(first, values(noise / 2, Spectrum()))
+    assert not np.array_equal(first, values(noise, Spectrum(frame_ms=30)))
+
+
+def test_tensorflow_reads_the_mapped_features_without_copying_them(corpus):
+    cached = features.load(mixtures(corpus, "train", "babycry", Mixing(train=4, duration_s=12)), Spectrum())
+    assert np.shares_memory(np.from_dlpack(cached.tensor()), cached.values)

@@ -62,7 +62,9 @@ def test_tables_as_people_save_them(read, text):
             f"{n}\t{view} 1\t1\t{e.onset}\t{e.offset}\t0\t8000\t{e.label}\n"
             for n, e in enumerate(EVENTS) for view in ("Waveform", "Spectrogram")
         ),
-        RAVEN + "Delta Time (s)\tBird\n" + "".join(f"{n}\tS\t1\t{a}\t{b}\t0\t1\t1\t{c}\n" for n, (a, b, c) in enumerate(EVENTS)),
+        RAVEN + "Delta Time (s)\tBird\n" + "".join(
+            f"{n}\tS\t1\t{a}\t{b}\t0\t1\t1\t{c}\n" for n, (a, b, c) in enumerate(EVENTS)
+        ),
     ],
 )  # fmt: skip
 def test_audacity_and_raven(read, text):

@@ -6,6 +6,7 @@ import math
 import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -19,7 +20,7 @@ BLOCK_S = 0.1
 _SUBTYPES = {1: "PCM_U8", 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}  # by bytes per sample
 
 
-def open_pipe(pipe: io.BufferedIOBase, sample_rate: int, channels: int) -> Source:
+def open_pipe(pipe: BinaryIO, sample_rate: int, channels: int) -> Source:
     """16-bit little-endian PCM or, if it opens with a WAV header as `arecord`'s does, whatever that says."""
     pending, width = pipe.read(4), 2
     if not pending:
@@ -58,7 +59,7 @@ def open_pipe(pipe: io.BufferedIOBase, sample_rate: int, channels: int) -> Sourc
 class _Rejoined:
     """A pipe with the bytes that were taken from it put back."""
 
-    def __init__(self, taken: bytes, pipe: io.BufferedIOBase) -> None:
+    def __init__(self, taken: bytes, pipe: BinaryIO) -> None:
         self._taken, self._pipe = io.BytesIO(taken), pipe
 
     def read(self, size: int) -> bytes:

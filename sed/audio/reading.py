@@ -57,7 +57,11 @@ def find_audio(folder: Path) -> list[Path]:
             if not child.startswith(".") and os.path.realpath(Path(parent, child)) not in visited
         ]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SOUNDFILE_SUFFIXES | MEDIA_SUFFIXES)
+    return sorted(filter(is_audio, found))
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in SOUNDFILE_SUFFIXES or path.suffix.lower() in MEDIA_SUFFIXES
 
 
 def _unless_absent(error: OSError) -> None:

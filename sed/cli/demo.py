@@ -6,7 +6,7 @@ from argparse import Namespace
 from sed import labels, plots
 from sed.corpora import toy
 from sed.corpora.loading import load
-from sed.corpora.mixing import mixtures
+from sed.corpora.mixing import Mixing, mixtures
 from sed.corpora.writing import write_scenes
 from sed.detector import Detector
 from sed.evaluation import evaluate
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     log.info("5. Detecting with the exported file")
     detector = Detector(out / "toy.tflite")
     for label in corpus.labels:
-        scene = next(scene for scene in mixtures(corpus, "test", label, trained.recipe.mixing) if scene.events)
+        scene = next(scene for scene in mixtures(corpus, "test", label, Mixing(duration_s=10)) if scene.events)
         truth = write_scenes([scene], out / label, corpus.sample_rate)
         recording = out / label / scene.name
         scores = detector.scores(recording)

@@ -15,6 +15,7 @@ from typing import TextIO
 import numpy as np
 
 from sed import batch, files, labels, modelfile
+from sed.audio.reading import is_audio
 from sed.cli import common
 from sed.detector import Detector, Update
 from sed.errors import InputError
@@ -33,6 +34,10 @@ def run(arguments: Namespace) -> int:
     plots = {path: (out.parent if out else Path()) / f"{names[path]}.png" for path in paths if arguments.plot}
     own_files = _own_label_files(names, file_format, out)
     whole_files = [path for path in (None if own_files else out, arguments.scores) if path]
+    if audio_outputs := [path for path in whole_files if is_audio(path) and path not in paths]:
+        raise InputError(
+            f"{audio_outputs[0]}: results are text, and must not be written over audio; choose another name"
+        )
     model = modelfile.locate(arguments.model)
     files.protect([*paths, model], [*whole_files, *own_files.values(), *plots.values()])
 

@@ -71,6 +71,7 @@ def _until_stopped(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def _print(update: Update, as_json: bool) -> None:
+    changes: list[tuple[float, str, float, float | None, str]]
     changes = [(onset, "start", onset, None, label) for onset, label in update.started]
     changes += [(offset, "end", onset, offset, label) for onset, offset, label in update.ended]
     for _, kind, onset, offset, label in sorted(changes, key=lambda change: change[:2]):

@@ -129,4 +129,5 @@ def _split_off(train: Groups, present: Groups, split: str) -> Groups:
 
 def _as_split(groups: Groups, class_names: list[str]) -> Split:
     events = {label: groups.get(f"events/{label}", []) for label in class_names}
-    return Split(events, *(groups.get(kind, []) for kind in ("backgrounds", "busy", "speech", "recordings")))
+    others: Any = {kind: items for kind, items in groups.items() if "/" not in kind}
+    return Split(events, **others)

@@ -56,7 +56,7 @@ class _YamlLoader(yaml.CSafeLoader):
     """The lists were written by Python 2."""
 
 
-_YamlLoader.add_constructor("tag:yaml.org,2002:python/unicode", _YamlLoader.construct_yaml_str)
+_YamlLoader.add_constructor("tag:yaml.org,2002:python/unicode", lambda loader, node: node.value)
 
 
 def recognises(root: Path) -> bool:
@@ -106,13 +106,12 @@ def _ready_made(found: "_Files", subset: str, label: str, patched: bool) -> list
     path = found.event_list(subset, label)
     if path is None:
         raise InputError(f"{found.root}: event_list_{subset}_{label}.csv is missing; unpack every archive")
+    removed_numbers = PATCHED_OUT.get((subset, label), set()) if path.parents[1].name in OFFICIAL_HASHES else set()
     if not patched and (original := path.with_name(path.name + RETIRED)).exists():
         path = original
-    elif not patched and path.parents[1].name in OFFICIAL_HASHES and (subset, label) in PATCHED_OUT:
-        if len(labels.read(path)) == MIXTURES - len(PATCHED_OUT[subset, label]):
-            raise InputError(f"{path}: already patched, and its original is gone; leave out --unpatched")
+    elif not patched and removed_numbers and len(labels.read(path)) == MIXTURES - len(removed_numbers):
+        raise InputError(f"{path}: already patched, and its original is gone; leave out --unpatched")
     recipes = _recipes(path, subset, label)
-    removed_numbers = PATCHED_OUT.get((subset, label), set()) if path.parents[1].name in OFFICIAL_HASHES else set()
     removed = tuple(f"mixture_{subset}_{label}_{number:03d}_" for number in removed_numbers)
     scenes: list[Scene] = []
     for listed_name, events in labels.read(path).items():

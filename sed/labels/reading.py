@@ -154,7 +154,7 @@ def _by_heading(header: Row, rows: list[Row], columns: dict[str, int], name: str
         if len(spare) > 1:
             raise InputError(f"{name}, line {header.line}: several columns could hold the label; name one event_label")
         columns = columns | ({"label": spare[0]} if spare else {})
-    selections = set()
+    selections: set[tuple[str, ...]] = set()
     for line, cells in rows:
         if cells == header.cells:  # tables pasted together
             selections.clear()

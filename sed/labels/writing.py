@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -35,7 +36,7 @@ def render(table: Table, file_format: str = "tsv", *, header: bool = True, max_h
         if bare:
             text.write("\t".join(map(str, row)) + "\n")
             continue
-        quoting = csv.QUOTE_NONNUMERIC if any(_needs_quotes(cell) for cell in row) else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONNUMERIC if any(_needs_quotes(cell) for cell in row) else csv.QUOTE_MINIMAL
         csv.writer(
             text, delimiter="," if file_format == "csv" else "\t", lineterminator="\n", quoting=quoting
         ).writerow(row)
@@ -68,4 +69,4 @@ def _rows(table: Table, file_format: str, header: bool, max_hz: float) -> Iterat
         if header and file_format in ("tsv", "csv"):
             yield "filename", "onset", "offset", "event_label"
         for name, events in table.items():
-            yield from [(name, *event) for event in events] or [(name,)]
+            yield from ((name, *event) for event in events or [()])

@@ -1,6 +1,7 @@
 """Keras -> a TFLite flatbuffer. This is the only module that uses `tf.lite`."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 
 import keras
@@ -40,13 +41,23 @@ def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, 
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: _calls(scorer, calibration)
         converter._experimental_calibrate_only = True
-        calibrated = converter.convert()
-    return mlir_quantize(calibrated, disable_per_channel=per_tensor, denylisted_nodes=_float_nodes(calibrated))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter")  # the calibrator's own use of it
+            calibrated = converter.convert()
+    return _quantised(calibrated, per_tensor)
 
 
-def _float_nodes(content: bytes) -> list[str]:
-    outputs = ((name, tensors[-1].name.decode()) for name, tensors in graph.operations(graph.unpack(content)))
-    return [node for name, node in outputs if not (node.startswith("network") and name in INT8_OPERATORS)]
+def _quantised(calibrated: bytes, per_tensor: bool) -> bytes:
+    model = graph.unpack(calibrated)
+    float_nodes, int8_tensors = [], set()
+    for name, tensors in graph.operations(model):
+        if tensors[-1].name.startswith(b"network") and name in INT8_OPERATORS:
+            int8_tensors.update(tensors)
+        else:
+            float_nodes.append(tensors[-1].name.decode())
+    for tensor in set(model.subgraphs[0].tensors) - int8_tensors:
+        tensor.quantization = None  # with a range, a tensor can be quantised in spite of the list
+    return mlir_quantize(graph.pack(model), disable_per_channel=per_tensor, denylisted_nodes=float_nodes)
 
 
 def _calls(scorer: Scorer, recordings: Sequence[np.ndarray]) -> Iterator[dict[str, np.ndarray]]:

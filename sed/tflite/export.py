@@ -41,23 +41,23 @@ class Report:
 
     def __str__(self) -> str:
         info, check = self.info, self.check
-        measured = check.micro_difference is not None
         needs = zip(BOARD_LIMITS.items(), (self.size_bytes, check.arena_bytes, self.multiplies_per_s), strict=True)
-        excess = [f"over {limit:,} {unit}" for (unit, limit), need in needs if need > limit]
-        onset_frames = info.delay_frames + 1 + info.decoding.delay_frames
+        excess = ", ".join(f"over {limit:,} {unit}" for (unit, limit), need in needs if need > limit)
+        board = f"too large for a microcontroller: {excess}" if excess else "fits a microcontroller with an FPU"
+        score_s = info.delay_frames * info.hop_s
+        onset_s = score_s + (1 + info.decoding.delay_frames) * info.hop_s
+        arena, micro = "an upper bound", "not checked, because tflite-micro is not installed"
+        if check.micro_difference is not None:
+            arena, micro = "measured on this host", f"within {check.micro_difference:.1e} of LiteRT's reference kernels"
         lines = [
             f"Size:         {self.size_bytes:,} bytes, {info.precision} network",
             f"Operators:    {', '.join(self.operators)}",
-            f"Arena:        {check.arena_bytes:,} bytes ({'TFLite Micro on this host' if measured else 'an upper bound'})",
+            f"Arena:        {check.arena_bytes:,} bytes ({arena})",
             f"Arithmetic:   {self.multiplies_per_s:,} multiply-accumulates per second of audio",
-            f"Delay:        {info.delay_frames * info.hop_s:.2f} s to a score, at most {onset_frames * info.hop_s:.2f} s to an onset",
+            f"Delay:        {score_s:.2f} s to a score, at most {onset_s:.2f} s to an onset",
             f"LiteRT:       within {check.largest_difference:.1e} of Keras (mean {check.mean_difference:.1e})",
-            f"TFLite Micro: within {check.micro_difference:.1e} of LiteRT's reference kernels"
-            if measured
-            else "TFLite Micro: not checked, because tflite-micro is not installed",
-            f"Boards:       too large for a microcontroller: {', '.join(excess)}"
-            if excess
-            else "Boards:       fits a microcontroller that has a floating-point unit",
+            f"TFLite Micro: {micro}",
+            f"Boards:       {board}",
         ]
         if self.evaluation:
             lines += ["", str(self.evaluation)]

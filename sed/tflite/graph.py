@@ -19,6 +19,12 @@ def unpack(content: bytes) -> schema.ModelT:
     return schema.ModelT.InitFromPackedBuf(content)
 
 
+def pack(model: schema.ModelT) -> bytes:
+    builder = _AligningBuilder(1 << 20)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
 def operations(model: schema.ModelT) -> Iterator[tuple[str, list[schema.TensorT]]]:
     """Each operation's name, and its inputs followed by its first output."""
     [graph] = model.subgraphs
@@ -88,9 +94,7 @@ def with_metadata(model: schema.ModelT, text: bytes) -> bytes:
     for name, data in entries.items():
         model.metadata.append(schema.MetadataT(name=name, buffer=len(model.buffers)))
         model.buffers.append(schema.BufferT(data=np.frombuffer(data, np.uint8)))
-    builder = _AligningBuilder(1 << 20)
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    packed = bytes(builder.Output())
+    packed = pack(model)
     place = modelfile.metadata_spans(packed)[modelfile.CHECKSUM_NAME]
     return packed[: place.start] + modelfile.checksum(packed, place) + packed[place.stop :]
 

@@ -54,7 +54,7 @@ class FrontEnd(keras.layers.Layer):
         self.log_floor = float(np.log(self.floor))
 
     def call(self, samples: Any) -> Any:
-        """(batch, samples) -> (batch, frames, bands). Frame t is centred on sample t * hop; beyond the ends is silence."""
+        """(batch, samples) -> (batch, frames, bands). Frame t is centred on sample t * hop; silence pads the ends."""
         hop, reach = self.spectrum.hop_samples, self.spectrum.reach_hops
         padded = ops.pad(samples, [[0, 0], [reach * hop, reach * hop]])
         n_hops = ops.shape(padded)[1] // hop

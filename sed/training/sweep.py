@@ -55,7 +55,7 @@ class _Processes(ThreadPoolExecutor):
         thread = threading.get_ident()
         if thread not in self._pools:
             # TensorFlow keeps what it has compiled, so a worker is replaced now and then.
-            options = {"initializer": _start_worker, "initargs": (self._threads_each,), "max_tasks_per_child": 20}
+            options: Any = {"initializer": _start_worker, "initargs": (self._threads_each,), "max_tasks_per_child": 20}
             self._pools[thread] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), **options)
         try:
             self._pools[thread].submit(job).result()
@@ -72,7 +72,8 @@ class _Processes(ThreadPoolExecutor):
 
 def run(jobs: Mapping[str, Job], workers: Workers) -> None:
     """Run every job. One that fails or is lost is tried again, and is reported only when the rest are done."""
-    pending, failures = dict(jobs), {}
+    pending = dict(jobs)
+    failures: dict[str, BaseException] = {}
     started = time.monotonic()
     with progress_bar("Training", total=len(jobs)) as advance:
         for _ in range(ATTEMPTS):

@@ -99,7 +99,8 @@ def pretrain(
         path = folder / f"rbm{depth + 1}.npz"
         if not path.exists():
             stack = keras.Model(network.inputs[0], layer.input)  # called outside training, so without dropout
-            rbm = RBM(*layer.kernel.shape, settings, gaussian=depth == 0, seed=seed + depth, below=stack.__call__)
+            n_visible, n_hidden = layer.kernel.shape
+            rbm = RBM(n_visible, n_hidden, settings, gaussian=depth == 0, seed=seed + depth, below=stack.__call__)
             error = rbm.train(patches, steps_per_epoch)
             if not math.isfinite(error):
                 raise InputError("pretraining diverged (the error is NaN); lower pretraining.gaussian_rate")

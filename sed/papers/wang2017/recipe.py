@@ -17,6 +17,7 @@ PAPER_CONTEXTS = {
     "gunshot": 25,
 }  # Table 5; the paper chose them on test data
 THRESHOLDS = (*(step / 20 for step in range(1, 20)), 0.98, 0.99)
+GRID = Grid(THRESHOLDS, betas=(-0.5, 0.0, 0.5, 1.0, 1.5, 2.0), median_frames=(5, 9, 15, 27, 41))
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Recipe:
     criterion: Literal["error rate", "frame error"] = "error rate"  # ours: what picks the epoch
 
     # Section 5 gives no values, so they are searched on validation data. The grid is ours.
-    search: Grid = Grid(THRESHOLDS, betas=(-0.5, 0.0, 0.5, 1.0, 1.5, 2.0), median_frames=(5, 9, 15, 27, 41))
+    search: Grid = GRID
     # Ours, for recordings of any length: S looks 30 s back, and the fill bridges only gaps of up to 1 s.
     mean_frames: Annotated[int, Meta(ge=1, le=30_000)] = 1500
     gap_frames: Annotated[int, Meta(ge=0, le=30_000)] = 50
