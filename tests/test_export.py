@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sed import Detector, InputError, modelfile
 from sed.tflite import export, graph, runtimes
+from sed.tflite.equalise import equalised
 
 needs_micro = pytest.mark.skipif(not runtimes.has_micro(), reason="tflite-micro has no wheel for this platform")
 
@@ -124,3 +125,11 @@ def test_weights_are_aligned(int8_export):
     content = int8_export.path.read_bytes()
     buffers = [buffer.data.tobytes() for buffer in graph.unpack(content).buffers if buffer.data is not None]
     assert {content.index(data) % 16 for data in buffers if len(data) > 10_000} == {0}
+
+
+def test_equalising_changes_no_output(run, clip):
+    network = run.networks["gunshot"]
+    copy = equalised(network, run.recipe.front_end, [clip])
+    windows = np.random.default_rng(0).normal(-6, 1, (64, 25, 40)).astype("float32")
+    np.testing.assert_allclose(copy(windows), network(windows), atol=1e-5)
+    assert not np.allclose(copy.get_weights()[0], network.get_weights()[0])

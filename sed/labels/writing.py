@@ -69,4 +69,4 @@ def _rows(table: Table, file_format: str, header: bool, max_hz: float) -> Iterat
         if header and file_format in ("tsv", "csv"):
             yield "filename", "onset", "offset", "event_label"
         for name, events in table.items():
-            yield from ((name, *event) for event in events or [()])
+            yield from [(name, *event) for event in events] if events else [(name,)]

@@ -16,8 +16,10 @@ from sed.evaluation import Evaluation, FileModel, Model, evaluate
 from sed.modelfile import ModelInfo, State
 from sed.tflite import c_source, graph, signals
 from sed.tflite.convert import convert
+from sed.tflite.equalise import equalised
 from sed.tflite.verify import Check, verify
 from sed.training.runs import Run
+from sed.training.scorer import Scorer
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +92,8 @@ def export(
     for recordings in [None, calibration] if int8 else [None]:
         info = replace(run.info, states=states, precision="float32" if recordings is None else "int8")
         log.info("Converting and checking the %s model", info.precision)
-        content = graph.finish(convert(run.model, recordings, per_tensor=per_tensor), info)
+        scorer = run.model if recordings is None else _ready_for_int8(run, recordings)
+        content = graph.finish(convert(scorer, recordings, per_tensor=per_tensor), info)
         check = verify(content, run.model, np.concatenate(probe))
         models[info.precision] = FileModel(Detector(content))
     evaluation = _side_by_side(models, corpus) if corpus else None
@@ -101,6 +104,10 @@ def export(
     model = graph.unpack(content)
     multiplies_per_s = round(graph.multiplies_per_frame(model) / info.hop_s)
     return Report(info, len(content), graph.operators(model), multiplies_per_s, check, evaluation)
+
+
+def _ready_for_int8(run: Run, recordings: list[np.ndarray]) -> Scorer:
+    return Scorer([(spectrum, equalised(run.networks[name], spectrum, recordings)) for name, spectrum in run.spectra.items()])
 
 
 def _side_by_side(models: dict[str, Model], corpus: Corpus) -> Evaluation:

@@ -102,19 +102,19 @@ class Run:
             raise InputError(f"{folder}: training has not finished; repeat the `sedlite train` command to resume it")
         self.recipe = recipes.from_settings(type(recipes.named(self.manifest.recipe)), self.manifest.settings)
         self.decoding: Decoding = _read_json(self.folder / DECODING_FILE, Decoding)
-        self._spectra = self.recipe.members(self.manifest.labels)
+        self.spectra = self.recipe.members(self.manifest.labels)
 
     @cached_property
     def networks(self) -> dict[str, "keras.Model"]:
         """Each network as its paper defines it: one window of features -> probabilities."""
-        return {member: _load_network(_member_folder(self.folder, member)) for member in self._spectra}
+        return {member: _load_network(_member_folder(self.folder, member)) for member in self.spectra}
 
     @cached_property
     def model(self) -> "Scorer":
         """The whole run as a `keras.Model`: (batch, samples) -> (batch, frames, columns)."""
         from sed.training.scorer import Scorer
 
-        return Scorer([(self._spectra[member], network) for member, network in self.networks.items()])
+        return Scorer([(self.spectra[member], network) for member, network in self.networks.items()])
 
     @cached_property
     def info(self) -> ModelInfo:
@@ -130,7 +130,7 @@ class Run:
         from sed.training import features
 
         by_member = [
-            predict(features.load(scenes, self._spectra[member], context_frames=predict.context_frames))
+            predict(features.load(scenes, self.spectra[member], context_frames=predict.context_frames))
             for member, predict in self._predictors.items()
         ]
         return [np.hstack(scores) for scores in zip(*by_member, strict=True)]

@@ -37,9 +37,9 @@ def logits(
     dropout: Callable[[tf.Tensor, float], tf.Tensor] | None = None,
 ) -> tf.Tensor:
     """(batch, frames + context - 1, bands) -> (batch * frames, classes + 1), with the background first."""
-    normalise, *stack = network.layers
+    normalise, *stack, output = network.layers
     x, dilation, unused = normalise(features), 1, 0
-    with tf.name_scope("network"):  # the exporter quantises what is in this scope
+    with tf.name_scope("network"):  # the exporter quantises this scope; the tiny output layer gains nothing by it
         for layer in stack:
             if isinstance(layer, layers.Reshape):
                 x = tf.reshape(x, (x.shape[0], -1, x.shape[-1], 1))
@@ -57,11 +57,10 @@ def logits(
                 x = dropout(x, layer.rate) if dropout and layer.rate else x
             elif isinstance(layer, layers.Dense):
                 kernel = tf.reshape(layer.kernel, (-1, x.shape[-1], layer.units))  # several taps only after Flatten
-                x, dilation = tf.nn.bias_add(convolve(x, kernel, dilation), layer.bias), 1
-                x = x if layer is stack[-1] else layer.activation(x)
+                x, dilation = layer.activation(tf.nn.bias_add(convolve(x, kernel, dilation), layer.bias)), 1
             else:
                 raise TypeError(f"no sliding form of {type(layer).__name__}")
-    x = tf.reshape(x, (-1, x.shape[-1]))
+    x = tf.nn.bias_add(tf.matmul(tf.reshape(x, (-1, x.shape[-1])), output.kernel), output.bias)
     return x if x.shape[-1] > 1 else tf.pad(x, [[0, 0], [1, 0]])  # a sigmoid is a softmax against zero
 
 
