@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +38,7 @@ def relative_names(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: whole.relative_to(common).as_posix() for path, whole in zip(paths, absolute, strict=True)}
 
 
-def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Iterator[tuple[Path, list[Event] | None]]:
+def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Generator[tuple[Path, list[Event] | None]]:
     """Each file's events, in order. An unreadable file is logged and gives None; the others go on."""
 
     def attempt(path: Path) -> list[Event] | None:
@@ -55,8 +55,11 @@ def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Iter
     if not parallel or len(paths) == 1:
         yield from zip(paths, map(attempt, paths), strict=True)
         return
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # decoding and LiteRT release the GIL
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))  # decoding and LiteRT release the GIL
+    try:
         yield from zip(paths, pool.map(attempt, paths), strict=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class Journal:

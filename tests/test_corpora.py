@@ -88,6 +88,7 @@ def test_the_fingerprint_follows_content_not_place(corpus, tmp_path):
             lambda root: [path.unlink() for path in sorted(root.glob("train/events/gunshot/*"))[1:]],
             "too few sources",
         ),
+        (lambda root: shutil.copytree(root / "train/events/gunshot", root / "test/events/Gunshot"), "train/ does not"),
         (lambda root: shutil.rmtree(root / "train/backgrounds"), "no train backgrounds"),
     ],
 )
@@ -95,3 +96,8 @@ def test_faults_are_named(train_only, spoil, message):
     spoil(train_only)
     with pytest.raises(InputError, match=message):
         mixtures(load(train_only), "train", "gunshot", Mixing())
+
+
+def test_a_corpus_for_testing_only(corpus, tmp_path):
+    shutil.copytree(corpus.root / "test", tmp_path / "test")
+    assert mixtures(load(tmp_path), "test", "gunshot", Mixing())[0].background.content in repr(corpus.splits["test"])

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -54,7 +54,8 @@ def run(arguments: Namespace) -> int:
             journal = batch.Journal(
                 out, (model.stat().st_mtime_ns, detector.info, detector.classes, arguments.one_event)
             )
-        for path, events in batch.run(journal.around(detect) if journal else detect, paths, parallel=only_events):
+        results = batch.run(journal.around(detect) if journal else detect, paths, parallel=only_events)
+        for path, events in stack.enter_context(closing(results)):
             if events is None:
                 continue
             row = {_name(Path(path.name) if file_format == "dcase2017" else path): events}

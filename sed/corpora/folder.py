@@ -33,9 +33,15 @@ def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) 
 
     folders = {split: root / split for split in SPLITS if (root / split).is_dir()} or {"train": root}
     groups = {split: _read_split(folder, root, open_clip, label_map) for split, folder in folders.items()}
-    class_names = sorted(name.removeprefix("events/") for name in groups.get("train", {}) if "/" in name)
-    if not class_names:
+    groups.setdefault("train", {})  # a corpus may be for testing only
+    classes = next(filter(None, (_classes(groups.get(split, {})) for split in SPLITS)), None)
+    if not classes:
         raise InputError(f"{root}: not a corpus folder; it needs audio in train/events/<class>/")
+    for split, group in groups.items():
+        if unknown := sorted(_classes(group).keys() - classes.keys()):
+            raise InputError(
+                f"{root}: {split}/ has the class {unknown[0]!r}, but train/ does not; check the folder names"
+            )
     for kind, other in elsewhere.items():
         for group in groups.values():
             group.pop(kind, None)
@@ -46,9 +52,13 @@ def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) 
     for split in ("test", "validation"):
         groups[split] = groups.get(split, {}) | _split_off(groups["train"], groups.get(split, {}), split)
 
-    rate = median_low(item.sample_rate for name, items in groups["train"].items() if "/" in name for item in items)
-    splits = {split: _as_split(groups[split], class_names) for split in SPLITS}
-    return Corpus(root.resolve().name, root, tuple(class_names), 44_100 if rate >= 44_100 else 16_000, splits)
+    rate = median_low(clip.sample_rate for clips in classes.values() for clip in clips)
+    splits = {split: _as_split(groups[split], sorted(classes)) for split in SPLITS}
+    return Corpus(root.resolve().name, root, tuple(sorted(classes)), 44_100 if rate >= 44_100 else 16_000, splits)
+
+
+def _classes(groups: Groups) -> dict[str, list[Clip]]:
+    return {name.removeprefix("events/"): clips for name, clips in groups.items() if name.startswith("events/")}
 
 
 def _read_split(folder: Path, root: Path, open_clip: Callable[[Path], Clip], label_map: dict[str, str]) -> Groups:

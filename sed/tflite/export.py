@@ -107,7 +107,9 @@ def export(
 
 
 def _ready_for_int8(run: Run, recordings: list[np.ndarray]) -> Scorer:
-    return Scorer([(spectrum, equalised(run.networks[name], spectrum, recordings)) for name, spectrum in run.spectra.items()])
+    return Scorer(
+        [(spectrum, equalised(run.networks[name], spectrum, recordings)) for name, spectrum in run.spectra.items()]
+    )
 
 
 def _side_by_side(models: dict[str, Model], corpus: Corpus) -> Evaluation:
