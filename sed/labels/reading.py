@@ -53,7 +53,7 @@ _HEADINGS = {
     "selection": ("selection",),
     "file_offset": ("fileoffsets",),
 }
-_RAVEN_OWN = re.compile(r"selection|view|channel|begin.*|end.*|.*\(.*\)", re.IGNORECASE)
+_RAVEN_OWN = re.compile(r"selection|view|channel|begin.*|end.*|.*\)", re.IGNORECASE)
 _EMPTY = {"", "nan", "na", "n/a", "none", "null"}
 _AUDIO_NAME = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{1,3}|.*\.3gp", re.DOTALL)
 

@@ -10,7 +10,7 @@ from sed.errors import InputError
 
 MAX_BYTES = 100 << 20
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 class Row(NamedTuple):
@@ -32,7 +32,8 @@ def read_text(path: Path) -> str:
 
 def number(cell: str) -> float | None:
     """A cell's value, with a decimal point or comma, or None if it is no number."""
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell.strip()) else None
+    found = _NUMBER.fullmatch(cell.strip())
+    return float(found[0].replace(",", ".")) if found else None
 
 
 def split(text: str, name: str) -> list[Row]:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python.convert import mlir_quantize
 
+from sed.errors import InputError
 from sed.tflite import graph
 from sed.training.scorer import Scorer
 
@@ -31,7 +32,10 @@ def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, 
     function.get_concrete_function(**specs)
     archive.add_endpoint("serving_default", function)
     with tempfile.TemporaryDirectory() as saved_model:
-        archive.write_out(saved_model, verbose=False)
+        try:
+            archive.write_out(saved_model, verbose=False)
+        except tf.errors.OpError as error:
+            raise InputError(f"{saved_model}: could not write the converter's input; is the disk full?") from error
         converter = tf.lite.TFLiteConverter.from_saved_model(saved_model)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]  # never fall back on TensorFlow's own
         if calibration is None:
