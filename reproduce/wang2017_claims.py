@@ -22,9 +22,14 @@ def comparisons(experiments: Experiments) -> Iterator[Comparison]:
     def at(label: str, context: int) -> pd.DataFrame:
         return sweep[(sweep.event_class == label) & (sweep.context_frames == context)]
 
-    fewest = sweep.context_frames.min()
-    for label, context in best.items():
-        yield "a", f"{label}: {fewest} frame(s) - {context} frames", at(label, fewest), at(label, context)
+    fewest, most = sweep.context_frames.min(), sweep.context_frames.max()
+    for label in best.index:
+        yield (
+            "a",
+            f"{label}: the shortest context ({fewest}) - the longest ({most})",
+            at(label, fewest),
+            at(label, most),
+        )
     for (label, own), (other, theirs) in permutations(best.items(), 2):
         yield "b", f"{label}: {other}'s best ({theirs}) - its own ({own})", at(label, theirs), at(label, own)
     for decoding, runs in baseline.groupby("decoding"):

@@ -158,7 +158,9 @@ class Experiments:
         """Each class's context with the lowest validation error rate, averaged over seeds."""
         runs = self.all_contexts()
         best = runs.groupby(["event_class", "context_frames"]).validation_error_rate.mean().groupby(level=0).idxmin()
-        return runs[runs.set_index(["event_class", "context_frames"]).index.isin(list(best))]
+        return pd.concat(
+            runs[(runs.event_class == label) & (runs.context_frames == context)] for label, context in best
+        )
 
     def baseline(self) -> pd.DataFrame:
         recipe = recipes.override(recipes.for_corpus(BASELINE, self.corpus), self.budget.baseline)
