@@ -110,5 +110,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    race(f"One network of 25 frames, on {CORES} cores", (25,), 1, rounds, n_frames=400_000)
-    race(f"The 16 contexts of Table 4, in {CORES} processes", CONTEXTS, CORES, 1, n_frames=200_000)
+    race(f"One network of 25 frames, on {CORES} cores", (25,), 1, rounds, n_frames=750_000)
+    race(f"The 16 contexts of Table 4, in {CORES} processes", CONTEXTS, CORES, 1, n_frames=400_000)
