@@ -3,13 +3,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from conftest import RATE, assert_refused
+from conftest import ONSETS_S, RATE, assert_refused
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sed import Detector, InputError, modelfile
 from sed.tflite import export, graph, runtimes
 from sed.tflite.equalise import equalised
+from sed.training import runs
 
 needs_micro = pytest.mark.skipif(not runtimes.has_micro(), reason="tflite-micro has no wheel for this platform")
 
@@ -133,3 +134,14 @@ def test_equalising_changes_no_output(run, clip):
     windows = np.random.default_rng(0).normal(-6, 1, (64, 25, 40)).astype("float32")
     np.testing.assert_allclose(copy(windows), network(windows), atol=1e-5)
     assert not np.allclose(copy.get_weights()[0], network.get_weights()[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("changes", [{"front_end.sample_rate": 44_100}, {"context_frames": 1}], ids=str)
+def test_the_baseline_exports_at_the_challenges_rate_and_with_one_frame(corpus, clip, tmp_path, changes):
+    small = {"mixing.train": 60, "mixing.validation": 10, "mixing.duration_s": 10, "schedule.epochs": 3}
+    run = runs.train("dcase2017-baseline", corpus.root, tmp_path / "run", small | changes)
+    export.export(run, tmp_path / "m.tflite", corpus, int8=True, c_source_folder=tmp_path)
+    detector = Detector(tmp_path / "m.tflite", classes=["babycry"])
+    assert detector.info.delay_frames == run.recipe.context_frames // 2
+    assert [event.onset for event in detector.detect((clip, RATE))] == pytest.approx(ONSETS_S, abs=0.3)

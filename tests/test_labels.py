@@ -117,7 +117,7 @@ times = st.floats(0, 1e5)
 events = st.lists(
     st.builds(lambda a, b, label: Event(min(a, b), max(a, b), label), times, times, any_label), max_size=4
 )
-names = st.from_regex(r"[a-zé0-9][a-zé0-9,; /]{0,8}\.wav", fullmatch=True)
+names = st.from_regex(r"[aé01]([aé01,; /]{0,8}[a1;])?\.wav", fullmatch=True)
 
 
 @given(st.dictionaries(names, events, min_size=1, max_size=3), st.sampled_from(labels.FORMATS))

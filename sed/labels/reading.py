@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from sed.audio.reading import is_audio
 from sed.errors import InputError
 from sed.events import Event, Table
 from sed.labels.rows import Row, number, read_text, split
@@ -55,7 +56,6 @@ _HEADINGS = {
 }
 _RAVEN_OWN = re.compile(r"selection|view|channel|begin.*|end.*|.*\)", re.IGNORECASE)
 _EMPTY = {"", "nan", "na", "n/a", "none", "null"}
-_AUDIO_NAME = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{1,3}|.*\.3gp", re.DOTALL)
 
 
 def read(path: Path) -> Table:
@@ -189,7 +189,7 @@ def _by_position(rows: list[Row], name: str) -> Iterator[Fields]:
     for line, cells in rows:
         is_time = [number(cell) is not None for cell in cells] + [False] * 4
         if all(cell.strip().lower() in _EMPTY for cell in cells[1:]) and (named or not is_time[0]):
-            is_name = _AUDIO_NAME.fullmatch(cells[0].strip())
+            is_name = is_audio(Path(cells[0].strip()))
             if timed and line < timed[0].line and not (named and (is_name or " " not in cells[0].strip())):
                 continue  # a title
             if timed and not named:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sed.audio.reading import is_audio
 from sed.errors import InputError
 
 MAX_BYTES = 100 << 20
@@ -64,9 +65,13 @@ def _split(text: str, delimiter: str, quoting: Any, name: str) -> list[Row]:
 
 
 def _delimiter(text: str) -> str:
-    """The delimiter that sets two times side by side. Commas come last, as they may be decimal commas."""
+    """The delimiter of our own header, or else one that sets two times side by side. Commas may be decimal commas."""
+    if header := re.match(r"filename([\t;,])onset\1offset", text):
+        return header[1]
+    if "\t" not in text and all(is_audio(Path(line.strip())) for line in io.StringIO(text, None) if line.strip()):
+        return "\t"  # nothing but names, which may hold any punctuation
+    time = r' *"?[+-]?[\d.,]{1,30}(?:[eE][+-]?\d{1,3})?"? *'
     for delimiter in "\t;,":
-        time = r' *"?[+-]?[\d.,]{1,30}(?:[eE][+-]?\d{1,3})?"? *'
         if re.search(f"(?:^|[{delimiter}\r\n]){time}{delimiter}{time}(?:[{delimiter}\r\n]|$)", text):
             return delimiter
     return next((delimiter for delimiter in "\t;," if delimiter in text), "\t")
