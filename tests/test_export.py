@@ -139,7 +139,7 @@ def test_equalising_changes_no_output(run, clip):
 @pytest.mark.slow
 @pytest.mark.parametrize("changes", [{"front_end.sample_rate": 44_100}, {"context_frames": 1}], ids=str)
 def test_the_baseline_exports_at_the_challenges_rate_and_with_one_frame(corpus, clip, tmp_path, changes):
-    small = {"mixing.train": 60, "mixing.validation": 10, "mixing.duration_s": 10, "schedule.epochs": 3}
+    small = {"mixing.train": 60, "mixing.validation": 10, "mixing.duration_s": 10, "schedule.epochs": 15}
     run = runs.train("dcase2017-baseline", corpus.root, tmp_path / "run", small | changes)
     export.export(run, tmp_path / "m.tflite", corpus, int8=True, c_source_folder=tmp_path)
     detector = Detector(tmp_path / "m.tflite", classes=["babycry"])
