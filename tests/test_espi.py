@@ -116,13 +116,13 @@ def test_shared_work_gives_the_outputs_and_gradients_of_patch_by_patch(
             loss = tf.reduce_mean(keras.losses.sparse_categorical_crossentropy(targets, output))
         return [output, *tape.gradient(loss, model.trainable_variables)]
 
-    def shared(convolve):
-        return with_gradients(lambda: tf.nn.softmax(sliding.logits(model, tf.constant(frames), convolve=convolve)))
+    @tf.function(jit_compile=True, autograph=False)
+    def shared():
+        fast = {"convolve": kernels.convolve, "filter_bank": kernels.filter_bank}
+        return with_gradients(lambda: tf.nn.softmax(sliding.logits(model, tf.constant(frames), **fast)))
 
     expected = with_gradients(lambda: model(patches))
-    for ours, theirs in zip(
-        tf.function(shared, jit_compile=True, autograph=False)(kernels.convolve), expected, strict=True
-    ):
+    for ours, theirs in zip(shared(), expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
     np.testing.assert_allclose(tf.nn.softmax(sliding.logits(model, tf.constant(frames))), expected[0], atol=1e-6)
 

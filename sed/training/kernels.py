@@ -37,6 +37,15 @@ def matmul(x: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, object]:
     return x @ weights, gradient
 
 
+def filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
+    """`sliding.direct_filter_bank` as a matrix product, because XLA's own gradient for the filters is a plain loop."""
+    height, width, _, n_filters = filters.shape
+    rows = tf.concat([images[:, :, j : (j + 1 - width) or None] for j in range(width)], axis=-1)
+    patches = tf.concat([rows[:, i : (i + 1 - height) or None] for i in range(height)], axis=-1)
+    responses = tf.reshape(patches, (-1, patches.shape[-1])) @ tf.reshape(filters, (-1, n_filters))
+    return tf.reshape(responses, (*patches.shape[:-1], n_filters))
+
+
 def convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     """`sliding.direct_convolution` by the cheapest route for these shapes."""
     taps, channels, units = kernel.shape

@@ -29,11 +29,16 @@ def direct_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Ten
     return tf.reshape(out, (x.shape[0], -1, units))
 
 
+def direct_filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
+    return tf.nn.conv2d(images, filters, strides=1, padding="VALID")
+
+
 def logits(
     network: keras.Model,
     features: tf.Tensor,
     *,
     convolve: TimeConvolution = direct_convolution,
+    filter_bank: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = direct_filter_bank,
     dropout: Callable[[tf.Tensor, float], tf.Tensor] | None = None,
 ) -> tf.Tensor:
     """(batch, frames + context - 1, bands) -> (batch * frames, classes + 1), with the background first."""
@@ -44,7 +49,7 @@ def logits(
             if isinstance(layer, layers.Reshape):
                 x = tf.reshape(x, (x.shape[0], -1, x.shape[-1], 1))
             elif isinstance(layer, layers.Conv2D):
-                x = layer.activation(tf.nn.bias_add(tf.nn.conv2d(x, layer.kernel, 1, "VALID"), layer.bias))
+                x = layer.activation(tf.nn.bias_add(filter_bank(x, layer.kernel), layer.bias))
             elif isinstance(layer, layers.MaxPooling2D):
                 # Pooling at every step in time gives both phases; each window then takes every other one.
                 dilation, bins = layer.pool_size

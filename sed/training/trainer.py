@@ -79,6 +79,7 @@ class WindowTrainer(keras.Model):
                 self.network,
                 windows,
                 convolve=kernels.convolve,
+                filter_bank=kernels.filter_bank,
                 dropout=lambda x, rate: kernels.dropout(x, rate, next(seeds)),
             )
             loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits))
