@@ -108,7 +108,7 @@ def many_files(float_file, clip_file, tmp_path):
 def test_detect_killed_again_and_again_gives_the_whole_table(many_files, tmp_path):
     finish([*many_files, tmp_path / "whole.tsv"])
     expected, out, resumed = (tmp_path / "whole.tsv").read_text(), tmp_path / "parts.tsv", 0
-    for delay_s in np.random.default_rng(0).uniform(0.05, 0.6, 25):
+    for delay_s in np.random.default_rng(0).uniform(0.05, 1.0, 25):
         with start([*many_files, out]) as process:
             time.sleep(delay_s)
             process.kill()
