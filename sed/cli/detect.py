@@ -9,6 +9,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -41,6 +42,8 @@ def run(arguments: Namespace) -> int:
     model = modelfile.locate(arguments.model)
     files.protect([*paths, model], [*whole_files, *own_files.values(), *plots.values()])
 
+    render = partial(labels.render, file_format=file_format, max_hz=detector.info.sample_rate / 2)
+    row_by_row = not out and file_format != "json"
     table: Table = {}
     with ExitStack() as stack:
         scores_file = stack.enter_context(_ScoresFile.opened(arguments.scores, detector)) if arguments.scores else None
@@ -59,20 +62,16 @@ def run(arguments: Namespace) -> int:
             if events is None:
                 continue
             row = {_name(Path(path.name) if file_format == "dcase2017" else path): events}
-            text = labels.render(
-                row, file_format, header=not table or bool(own_files), max_hz=detector.info.sample_rate / 2
-            )
-            table |= row
             if own_files:
-                files.write(own_files[path], text)
-            elif not out and file_format != "json":
-                sys.stdout.write(text)
-    if table and not own_files:
-        text = labels.render(table, file_format, max_hz=detector.info.sample_rate / 2)
+                files.write(own_files[path], render(row))
+            elif row_by_row:
+                sys.stdout.write(render(row, header=not table))
+            table |= row
+    if table and not (own_files or row_by_row):
         if out:
-            files.write(out, text)
-        elif file_format == "json":
-            sys.stdout.write(text)
+            files.write(out, render(table))
+        else:
+            sys.stdout.write(render(table))
     if journal:
         journal.delete()
     return int(len(table) < len(paths))

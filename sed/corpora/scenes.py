@@ -12,7 +12,8 @@ from sed.corpora.mixing import as_24_bit, audible, looped, rms
 from sed.errors import InputError
 from sed.events import Event
 
-SPEECH_RATIOS_DB = tuple(range(-9, 19, 3))  # event over speech; with the clean copy, the paper's 11 conditions
+SPEECH_RATIOS_DB = tuple(range(-9, 19, 3))  # event over speech
+CONDITIONS = len(SPEECH_RATIOS_DB) + 1  # with the clean copy, the paper's 11
 # The rest is ours.
 MARGIN_S = (0.3, 1.0)
 TONE_RATIO_DB = (15.0, 30.0)

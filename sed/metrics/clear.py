@@ -44,8 +44,12 @@ class Scores:
         return _share(self.confusion[0].sum(), self.confusion.sum())
 
     @property
+    def state_frame_scores(self) -> list[float]:
+        return [_share(row[state], row.sum()) for state, row in enumerate(self.confusion)]
+
+    @property
     def class_frame_scores(self) -> list[float]:
-        return [_share(row[state], row.sum()) for state, row in enumerate(self.confusion)][1:]
+        return self.state_frame_scores[1:]
 
     @property
     def class_frame_f(self) -> list[float]:

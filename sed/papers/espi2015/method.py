@@ -7,14 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from sed.corpora.corpus import Corpus
-from sed.corpora.scenes import SPEECH_RATIOS_DB
+from sed.corpora.scenes import CONDITIONS
 from sed.decoding import HmmDecoding
 from sed.papers.espi2015 import network, protocol, rbm, tuning
 from sed.papers.espi2015.recipe import Recipe
 from sed.training import datasets, features, trainer
 from sed.training.inference import Predictor
 
-CONDITIONS = len(SPEECH_RATIOS_DB) + 1
 EPOCH_SCENES = 2  # of the staged validation scenes, judge each epoch: all would take as long as the epoch did
 
 

@@ -40,8 +40,7 @@ def evaluate(recipe: Recipe, model: Model, corpus: Corpus, split: str, *, brief:
     states = ["(background)", *labels]
     confusion = pd.DataFrame(scores.confusion.round().astype(int), columns=[f"as {state}" for state in states])
     confusion.insert(0, "reference", states)
-    own = scores.confusion.diagonal() / scores.confusion.sum(axis=1).clip(1)
-    confusion.insert(1, "frame_score_percent", 100 * own)
+    confusion.insert(1, "frame_score_percent", [100 * share for share in scores.state_frame_scores])
     return evaluation._replace(confusion=confusion)
 
 
@@ -55,7 +54,7 @@ def cost(recipe: Recipe, member: str, corpus: Corpus) -> Cost:
         frames = (frames - recipe.filter_size + 1) // recipe.pool_frames
         channels = (channels - recipe.filter_size + 1) // recipe.pool_bins * recipe.filters
     first, rest = channels * recipe.hidden_units[0], sum(a * b for a, b in pairwise(recipe.hidden_units))
-    per_epoch = train if recipe.all_conditions else train / (len(staged.SPEECH_RATIOS_DB) + 1)
+    per_epoch = train if recipe.all_conditions else train / staged.CONDITIONS
     # Shared between neighbours, the first dense layer costs about what six of its frames would alone.
     multiplies = 3 * recipe.schedule.epochs * (min(frames, 6) * first + rest)
     multiplies += 6 * recipe.pretraining.epochs * (2 * frames * first + rest)

@@ -11,8 +11,8 @@ from sed.corpora.corpus import Corpus, Scene
 from sed.corpora.mixing import mixtures
 from sed.decoding import ThresholdDecoding
 from sed.decoding.search import Search
+from sed.metrics.dcase import COLLAR_S
 from sed.papers.wang2017 import network
-from sed.papers.wang2017.protocol import COLLAR_S
 from sed.papers.wang2017.recipe import Recipe
 from sed.training import datasets, features, trainer
 from sed.training.inference import Predictor

@@ -12,8 +12,6 @@ from sed.metrics import dcase
 from sed.papers.wang2017.recipe import Recipe
 from sed.training.cost import Cost
 
-COLLAR_S = dcase.COLLAR_S
-
 
 def scenes(recipe: Recipe, corpus: Corpus, split: str) -> list[Scene]:
     return [scene for label in corpus.labels for scene in mixtures(corpus, split, label, recipe.mixing)]
