@@ -12,6 +12,8 @@ import pytest
 import soundfile
 from conftest import RATE, assert_refused
 
+from sed.audio import live
+
 
 @pytest.fixture
 def listen(float_file):
@@ -93,3 +95,11 @@ def test_a_microphone_and_its_dropped_audio(sedlite, float_file, clip, monkeypat
     result = sedlite("listen", "--model", float_file, "--classes", "babycry", "--device", 3)
     assert (result.status, result.out.count("end\t"), result.err.count("audio was dropped")) == (0, 2, 1)
     assert_refused(sedlite("listen", "--model", float_file, "--device", "usb"), "no such microphone")
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32"])
+def test_piped_pcm_is_decoded_as_soundfile_decodes_it(subtype):
+    wav = io.BytesIO()
+    soundfile.write(wav, np.random.default_rng(0).uniform(-1, 1, (5000, 2)), RATE, subtype, format="WAV")
+    piped = np.concatenate(list(live.open_pipe(io.BytesIO(wav.getvalue()), 8000, 1).raw_blocks))
+    np.testing.assert_array_equal(piped, soundfile.read(io.BytesIO(wav.getvalue()), dtype="float32")[0])

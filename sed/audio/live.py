@@ -9,15 +9,14 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
-import soundfile
 
+from sed.audio.conditioning import as_float
 from sed.audio.reading import Source
 from sed.errors import InputError
 
 log = logging.getLogger(__name__)
 
 BLOCK_S = 0.1
-_SUBTYPES = {1: "PCM_U8", 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}  # by bytes per sample
 
 
 def open_pipe(pipe: BinaryIO, sample_rate: int, channels: int) -> Source:
@@ -37,23 +36,28 @@ def open_pipe(pipe: BinaryIO, sample_rate: int, channels: int) -> Source:
         except (wave.Error, EOFError) as error:
             raise InputError("standard input: this WAV is not plain PCM; send 16-bit samples") from error
         pending = b""
-    if width not in _SUBTYPES or pending in (b"fLaC", b"OggS") or pending.startswith(b"ID3"):
+    if width > 4 or pending in (b"fLaC", b"OggS") or pending.startswith(b"ID3"):
         raise InputError("standard input: this is not plain PCM; send 16-bit samples, or use `sedlite detect` on files")
 
     def blocks(pending: bytes) -> Iterator[np.ndarray]:
-        layout = {
-            "format": "RAW",
-            "subtype": _SUBTYPES[width],
-            "samplerate": sample_rate,
-            "channels": channels,
-        }
         while data := pending + pipe.read(round(BLOCK_S * sample_rate) * channels * width - len(pending)):
             pending = b""
             if len(data) % (channels * width):
                 log.warning("standard input ended in the middle of a sample, which was dropped")
-            yield soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True, endian="LITTLE", **layout)[0]
+            yield _decode(data, width, channels)
 
     return Source("standard input", sample_rate, channels, math.inf, blocks(pending))
+
+
+def _decode(data: bytes, width: int, channels: int) -> np.ndarray:
+    """Little-endian PCM of `width` bytes -> (samples, channels). Not by soundfile: Ctrl-C may land in here, and an
+    exception in the middle of its C callbacks is swallowed and leaves it in an undefined state."""
+    count = len(data) // (width * channels) * channels
+    words = np.zeros((count, 4), np.uint8)
+    words[:, 4 - width :] = np.frombuffer(data, np.uint8, count * width).reshape(count, width)
+    if width == 1:  # WAV's 8-bit samples are unsigned
+        words[:, 3] ^= 0x80
+    return as_float(words.view("<i4").reshape(-1, channels))
 
 
 class _Rejoined:
