@@ -1,5 +1,6 @@
 """All that a network's training needs to go on exactly where it stopped, in one file that is replaced whole."""
 
+import time
 from pathlib import Path
 
 import keras
@@ -8,6 +9,8 @@ import numpy as np
 from sed import files
 from sed.training.history import History
 
+QUICK_S, TRAINING_PER_WRITE = 0.1, 50  # a slower write is followed by 50 times as much training before the next
+
 
 class Checkpoint:
     def __init__(self, folder: Path, network: keras.Model, optimizer: keras.Optimizer) -> None:
@@ -15,10 +18,14 @@ class Checkpoint:
         self.best_weights: list[np.ndarray] = []
         self._path = folder / "checkpoint.npz"
         self._variables = [*network.weights, *optimizer.variables]
+        self._due = 0.0
 
     def save(self, history: History) -> None:
         if history.best() is history.epochs[-1]:
             self.best_weights = self.network.get_weights()
+        started = time.monotonic()
+        if started < self._due:
+            return
         arrays = [
             np.array(history.as_csv()),
             *(variable.numpy() for variable in self._variables),
@@ -26,6 +33,7 @@ class Checkpoint:
         ]
         with files.replacing(self._path) as draft:
             np.savez(draft, *arrays)
+        self._due = started + TRAINING_PER_WRITE * (time.monotonic() - started - QUICK_S)
 
     def restore(self) -> History:
         """Load the last checkpoint, if there is one, and return the history up to it."""

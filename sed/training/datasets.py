@@ -58,15 +58,20 @@ def every_frame(features: Features, seed: int) -> Order:
     return lambda epoch: shuffled(rows, seed, epoch)
 
 
+def batch_shape(order: Order, schedule: Schedule) -> tuple[int, int]:
+    """The batches in an epoch, and the runs in a batch."""
+    n_runs = len(order(tf.constant(0, tf.int64)))
+    runs_per_batch = min(schedule.batch_frames // schedule.run_frames, n_runs)
+    return n_runs // runs_per_batch, runs_per_batch
+
+
 def row_batches(order: Order, schedule: Schedule, first_epoch: int) -> tuple[tf.data.Dataset, int]:
     """What the trainer is fed, and how many elements make an epoch.
 
     An element is `(rows, steps)`: (batches, runs) row numbers, and how many of those batches are real. The last
     element of an epoch is padded, because XLA would compile again for another shape.
     """
-    n_runs = len(order(tf.constant(first_epoch, tf.int64)))
-    runs_per_batch = min(schedule.batch_frames // schedule.run_frames, n_runs)
-    n_batches = n_runs // runs_per_batch
+    n_batches, runs_per_batch = batch_shape(order, schedule)
     per_call = min(max(FRAMES_PER_CALL // (schedule.batch_frames * schedule.run_frames), 1), n_batches)
     n_calls = -(-n_batches // per_call)
     shape = (n_calls, per_call, runs_per_batch)

@@ -1,5 +1,7 @@
 """A network's scores for cached features."""
 
+import math
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -8,7 +10,7 @@ from sed.training import kernels, sliding
 from sed.training.features import Features, front_end
 
 # A small network is fastest when a block stays in the cache; a large one transforms its weights once a block.
-SMALL_BLOCK_FRAMES, LARGE_BLOCK_FRAMES, LARGE_WEIGHTS = 1024, 8192, 1_000_000
+SMALL_BLOCK_FRAMES, LARGE_BLOCK_FRAMES, LARGE_WEIGHTS = 1024, 10_000, 1_000_000
 
 
 class Predictor:
@@ -16,18 +18,21 @@ class Predictor:
 
     def __init__(self, network: keras.Model) -> None:
         self.context_frames = sliding.context_frames(network)
-        self._block_frames = LARGE_BLOCK_FRAMES if network.count_params() > LARGE_WEIGHTS else SMALL_BLOCK_FRAMES
+        self._large = network.count_params() > LARGE_WEIGHTS
         self._scores = tf.function(
-            lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve),
+            lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve,filter_bank=kernels.filter_bank,max_pool=kernels.max_pool),
             jit_compile=True,
             autograph=False,
         )
 
     def __call__(self, features: Features) -> list[np.ndarray]:
         """Each scene's (frames, classes) probabilities."""
-        length, log_floor = self._block_frames + self.context_frames - 1, front_end(features.spectrum).log_floor
+        n_frames, step = len(features.values) - self.context_frames + 1, SMALL_BLOCK_FRAMES
+        if self._large:  # equal blocks, so that the last is not mostly padding
+            step = math.ceil(n_frames / math.ceil(n_frames / LARGE_BLOCK_FRAMES))
+        length, log_floor = step + self.context_frames - 1, front_end(features.spectrum).log_floor
         blocks = []
-        for row in range(0, len(features.values) - self.context_frames + 1, self._block_frames):
+        for row in range(0, n_frames, step):
             block = features.values[row : row + length]
             if len(block) < length:
                 block = np.pad(block, [(0, length - len(block)), (0, 0)])

@@ -1,5 +1,7 @@
 """Faster forms of the few operations that dominate a training step under XLA. Tests hold them to the plain ones."""
 
+from functools import reduce
+
 import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
@@ -7,6 +9,7 @@ from tensorflow.compiler.xla import xla_data_pb2
 
 SPECTRAL_FROM = 2000  # inputs to a window: below this, the transforms cost more than they save
 BLOCK_FRAMES = 96
+TILE_BINS = 8
 
 
 def gather_windows(values: tf.Tensor, first_rows: tf.Tensor, length: int) -> tf.Tensor:
@@ -38,12 +41,27 @@ def matmul(x: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, object]:
 
 
 def filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
-    """`sliding.direct_filter_bank` as a matrix product, because XLA's own gradient for the filters is a plain loop."""
-    height, width, _, n_filters = filters.shape
-    rows = tf.concat([images[:, :, j : (j + 1 - width) or None] for j in range(width)], axis=-1)
-    patches = tf.concat([rows[:, i : (i + 1 - height) or None] for i in range(height)], axis=-1)
-    responses = tf.reshape(patches, (-1, patches.shape[-1])) @ tf.reshape(filters, (-1, n_filters))
-    return tf.reshape(responses, (*patches.shape[:-1], n_filters))
+    """`sliding.direct_filter_bank` as a matrix product, because XLA's own gradient for the filters is a plain loop.
+
+    Each row of the product gives `TILE_BINS` neighbouring bins, so a sample is copied into few rows.
+    """
+    (height, width, _, n_filters), (batch, length, bins, _) = filters.shape, images.shape
+    n_outputs, reach = bins - width + 1, TILE_BINS + width - 1
+    n_tiles = -(-n_outputs // TILE_BINS)
+    padded = tf.pad(images[..., 0], [[0, 0], [0, 0], [0, n_tiles * TILE_BINS - n_outputs]])
+    tiles = tf.gather(padded, TILE_BINS * np.arange(n_tiles)[:, None] + np.arange(reach), axis=2)
+    patches = tf.concat([tiles[:, i : (i + 1 - height) or None] for i in range(height)], axis=-1)
+    shifted = tf.concat([tf.pad(filters, [[0, 0], [j, TILE_BINS - 1 - j], [0, 0], [0, 0]]) for j in range(TILE_BINS)], 2)
+    responses = tf.reshape(patches, (-1, height * reach)) @ tf.reshape(shifted, (height * reach, -1))
+    return tf.reshape(responses, (batch, length - height + 1, -1, n_filters))[:, :, :n_outputs]
+
+
+def max_pool(x: tf.Tensor, frames: int, bins: int) -> tf.Tensor:
+    """`sliding.direct_max_pool` from slices, whose gradients XLA fuses. Its own gradient scatters one value at a time."""
+    batch, length, width, n_filters = x.shape
+    groups = tf.reshape(x[:, :, : width - width % bins], (batch, length, -1, bins, n_filters))
+    x = reduce(tf.maximum, tf.unstack(groups, axis=3))
+    return reduce(tf.maximum, (x[:, i : (i + 1 - frames) or None] for i in range(frames)))
 
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
@@ -63,22 +81,31 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
 def overlap_save(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     """The convolution as products of spectra, block by block: about two multiplies an output instead of `taps`."""
     (batch, length, channels), (taps, _, units) = x.shape, kernel.shape
-    overlap = (taps - 1) * dilation
-    block = min(length, max(BLOCK_FRAMES, 2 * overlap))
-    step, n_outputs = block - overlap, length - overlap
-    n_blocks = -(-n_outputs // step)
-    if n_blocks > 1:
-        padded = tf.pad(x, [[0, 0], [0, n_blocks * step - n_outputs], [0, 0]])
-        x = tf.gather(padded, step * np.arange(n_blocks)[:, None] + np.arange(block), axis=1)
+    n_outputs = length - (taps - 1) * dilation
+    # Every `dilation`-th frame belongs to one phase. The phases are plain convolutions with the same weights.
+    block = min(-(-length // dilation), max(BLOCK_FRAMES, 2 * taps))
+    step = block - taps + 1
+    n_blocks = -(-n_outputs // (step * dilation))
+    padded = tf.pad(x, [[0, 0], [0, n_blocks * step * dilation - n_outputs], [0, 0]])
+    starts = padded.shape[1] * np.arange(batch)[:, None] + step * dilation * np.arange(n_blocks)
+    rows = dilation * np.arange(block)[:, None, None] + starts.reshape(-1, 1) + np.arange(dilation)
+    blocks = tf.gather(tf.reshape(padded, (-1, channels)), rows) if n_blocks > 1 else tf.transpose(tf.reshape(padded, (batch, block, -1)), (1, 0, 2))
+
     of_signal, of_kernel, back = _transforms(block)
-    by_time = tf.transpose(tf.reshape(x, (-1, block, channels)), (1, 0, 2))
-    signal = tf.reshape(of_signal @ tf.reshape(by_time, (block, -1)), (of_signal.shape[0], -1, channels))
-    weights = tf.reshape(of_kernel[:, : overlap + 1 : dilation] @ tf.reshape(kernel, (taps, -1)), (-1, channels, units))
-    out = back[:step] @ tf.reshape(signal @ weights, (of_signal.shape[0], -1))
-    return tf.reshape(tf.transpose(tf.reshape(out, (step, -1, units)), (1, 0, 2)), (batch, -1, units))[:, :n_outputs]
+    signal = tf.reshape(_transform(of_signal, tf.reshape(blocks, (block, -1))), (len(of_signal), -1, channels))
+    weights = tf.reshape(_transform(of_kernel[:, :taps], tf.reshape(kernel, (taps, -1))), (-1, channels, units))
+    out = _transform(back[:step], tf.reshape(signal @ weights, (len(of_signal), -1)))
+    out = tf.transpose(tf.reshape(out, (step, -1, dilation * units)), (1, 0, 2))
+    return tf.reshape(out, (batch, -1, units))[:, :n_outputs]
 
 
-def _transforms(block: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+def _transform(matrix: np.ndarray, x: tf.Tensor) -> tf.Tensor:
+    """`matrix @ x`, with a gradient that has no transposed left side either."""
+    forward, backward = (tf.constant(side, tf.float32) for side in (matrix, matrix.T))
+    return tf.custom_gradient(lambda x: (forward @ x, lambda upstream: backward @ upstream))(x)
+
+
+def _transforms(block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Real matrices with `back @ ((of_signal @ x) * (of_kernel @ w))` the circular correlation of x and w.
 
     Gauss's trick gives (a + bi)(c + di) from three real products: c(a + b), a(d - c) and b(c + d).
@@ -89,4 +116,4 @@ def _transforms(block: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     of_signal, of_kernel = np.vstack([a + b, a, b]), np.vstack([c, d - c, c + d])
     back = np.hstack([real + imaginary, imaginary, -real])
     needed = (np.abs(of_signal).max(axis=1) > 1e-9) & (np.abs(back).max(axis=0) > 1e-9)  # the end bins are real
-    return tuple(tf.constant(matrix, tf.float32) for matrix in (of_signal[needed], of_kernel[needed], back[:, needed]))
+    return of_signal[needed], of_kernel[needed], back[:, needed]

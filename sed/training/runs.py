@@ -46,6 +46,10 @@ class Manifest(msgspec.Struct):
     corpus_fingerprint: str
     versions: str
 
+    def as_recipe(self) -> recipes.Recipe:
+        """Settings that the run does not name take their defaults."""
+        return recipes.from_settings(type(recipes.named(self.recipe)), self.settings)
+
 
 def train(name: str, corpus: str | Path | Location, folder: str | Path, changes: dict[str, Any] | None = None) -> "Run":
     """Train the recipe `name`, with `changes` to its settings, into `folder`. Called again, it resumes."""
@@ -100,7 +104,7 @@ class Run:
         self.manifest = _read_manifest(self.folder)
         if not (self.folder / DECODING_FILE).exists():
             raise InputError(f"{folder}: training has not finished; repeat the `sedlite train` command to resume it")
-        self.recipe = recipes.from_settings(type(recipes.named(self.manifest.recipe)), self.manifest.settings)
+        self.recipe = self.manifest.as_recipe()
         self.decoding: Decoding = _read_json(self.folder / DECODING_FILE, Decoding)
         self.spectra = self.recipe.members(self.manifest.labels)
 
@@ -169,7 +173,7 @@ def _read_manifest(folder: Path) -> Manifest:
 
 def _refuse_changes(folder: Path, wanted: Manifest) -> None:
     def facts(manifest: Manifest) -> dict[str, Any]:
-        return {"recipe": manifest.recipe} | recipes.flattened(manifest.settings)
+        return {"recipe": manifest.recipe} | recipes.flattened(recipes.settings(manifest.as_recipe()))
 
     stored = _read_manifest(folder)
     old, new = facts(stored), facts(wanted)

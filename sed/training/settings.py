@@ -52,6 +52,7 @@ class Schedule:
 
     epochs: Positive = 20
     learning_rate: Annotated[float, Meta(gt=0)] = 1e-3
+    anneal: bool = False  # lower the rate to zero over the epochs, along half a cosine
     batch_frames: Positive = 256
     run_frames: Positive = 1  # a batch is made of runs of this many neighbouring frames, which share their work
     patience: Positive | None = None  # stop after this many epochs without a new best

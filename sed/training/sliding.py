@@ -33,12 +33,17 @@ def direct_filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
     return tf.nn.conv2d(images, filters, strides=1, padding="VALID")
 
 
+def direct_max_pool(x: tf.Tensor, frames: int, bins: int) -> tf.Tensor:
+    return tf.nn.max_pool2d(x, (frames, bins), (1, bins), "VALID")
+
+
 def logits(
     network: keras.Model,
     features: tf.Tensor,
     *,
     convolve: TimeConvolution = direct_convolution,
     filter_bank: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = direct_filter_bank,
+    max_pool: Callable[[tf.Tensor, int, int], tf.Tensor] = direct_max_pool,
     dropout: Callable[[tf.Tensor, float], tf.Tensor] | None = None,
 ) -> tf.Tensor:
     """(batch, frames + context - 1, bands) -> (batch * frames, classes + 1), with the background first."""
@@ -54,7 +59,7 @@ def logits(
                 # Pooling at every step in time gives both phases; each window then takes every other one.
                 dilation, bins = layer.pool_size
                 unused = layer.input.shape[1] % dilation
-                x = tf.nn.max_pool2d(x, (dilation, bins), (1, bins), "VALID")
+                x = max_pool(x, dilation, bins)
             elif isinstance(layer, layers.Flatten):
                 channels = layer.output.shape[1] // layer.input.shape[1]
                 x = tf.reshape(x[:, :-unused] if unused else x, (features.shape[0], -1, channels))

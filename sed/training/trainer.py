@@ -38,6 +38,11 @@ class Task:
     error: Callable[[list[np.ndarray]], float]  # of the validation scenes' scores; lower is better
 
 
+def adam(schedule: Schedule, updates: int) -> keras.Optimizer:
+    rate = schedule.learning_rate
+    return keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, updates) if schedule.anneal else rate)
+
+
 class WindowTrainer(keras.Model):
     """Trains `network` on windows that it gathers itself, many batches to a compiled call.
 
@@ -46,7 +51,7 @@ class WindowTrainer(keras.Model):
     """
 
     def __init__(
-        self, network: keras.Model, values: tf.Tensor, targets: np.ndarray, schedule: Schedule, seed: int
+        self, network: keras.Model, values: tf.Tensor, targets: np.ndarray, schedule: Schedule, seed: int, updates: int = 1
     ) -> None:
         super().__init__()
         self.network = network
@@ -54,7 +59,7 @@ class WindowTrainer(keras.Model):
         self._run_frames, self._seed = schedule.run_frames, seed
         self._mean_loss = keras.metrics.Mean("loss")
         self.built = True
-        self.compile(keras.optimizers.Adam(schedule.learning_rate), jit_compile=True)
+        self.compile(adam(schedule, updates), jit_compile=True)
         self.optimizer.build(network.trainable_variables)
 
     def train_step(self, data: tuple[tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -80,6 +85,7 @@ class WindowTrainer(keras.Model):
                 windows,
                 convolve=kernels.convolve,
                 filter_bank=kernels.filter_bank,
+                max_pool=kernels.max_pool,
                 dropout=lambda x, rate: kernels.dropout(x, rate, next(seeds)),
             )
             loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits))
@@ -90,7 +96,8 @@ class WindowTrainer(keras.Model):
 
 def fit(network: keras.Model, task: Task, schedule: Schedule, *, seed: int, folder: Path) -> None:
     """Train, or go on from `folder`'s checkpoint, and leave the chosen weights and the history there."""
-    trainer = WindowTrainer(network, task.train.tensor(), task.train.targets(task.labels), schedule, seed)
+    updates = schedule.epochs * datasets.batch_shape(task.order, schedule)[0]
+    trainer = WindowTrainer(network, task.train.tensor(), task.train.targets(task.labels), schedule, seed, updates)
     files.remove_drafts(folder)
     checkpoint = Checkpoint(folder, network, trainer.optimizer)
     history = checkpoint.restore()

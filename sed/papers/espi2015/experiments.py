@@ -1,7 +1,7 @@
 """What the paper's tables and figures are made of: single networks, and merges of them, scored on the test audio."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ class Budget:
     resolutions_ms: tuple[float, ...]
     grid: tuple[Cnn, ...]
     changes: dict[str, Any]  # to every recipe
-    pretraining_epochs: int
+    pretraining: dict[str, Any]  # changes to the DNNs
 
 
 BUDGETS = {
@@ -60,17 +60,17 @@ BUDGETS = {
             "prior_scales": [1],
             "switch_penalties": [20],
         },
-        1,
+        {"pretraining.epochs": 1},
     ),
     "laptop": Budget(
-        "cut from 500 epochs of all 11 conditions to 30 of one each, from 10 epochs of pretraining a layer to 2, and"
-        " from 108 CNNs to a balanced 12; one seed",
+        "cut from 500 epochs of all 11 conditions to 8 of one each, at twice the learning rate and in runs of 32 frames;"
+        " pretraining cut to 100 updates a layer; 12 of the 108 CNNs; one seed",
         RESOLUTIONS_MS,
         BALANCED_PART,
-        {"schedule.epochs": 30},
-        2,
+        {"schedule.epochs": 8, "schedule.learning_rate": 6e-4, "schedule.batch_frames": 1024, "schedule.run_frames": 32},
+        {"pretraining.epochs": 2, "pretraining.max_batches": 50},
     ),
-    "paper": Budget("500 epochs of all 11 conditions; one seed", RESOLUTIONS_MS, GRID, {"all_conditions": True}, 10),
+    "paper": Budget("500 epochs of all 11 conditions; one seed", RESOLUTIONS_MS, GRID, {"all_conditions": True}, {}),
 }
 
 
@@ -121,14 +121,14 @@ class Experiments:
         self, patch_frames: int, resolutions_ms: Sequence[float] = (), *, pretrained: bool = True
     ) -> list[Trained]:
         """One DNN for each frame length: all those of the budget, unless some are named."""
-        changes = {"patch_frames": patch_frames, "pretraining.epochs": self.budget.pretraining_epochs * pretrained}
+        changes = {"patch_frames": patch_frames} | (self.budget.pretraining if pretrained else {"pretraining.epochs": 0})
         return self._train({
             f"DNN, {patch_frames} frames of {ms:g} ms": self._recipe(DNN, changes | {"front_end.frame_ms": ms})
             for ms in resolutions_ms or self.budget.resolutions_ms
         })  # fmt: skip
 
-    def cnns(self, settings: Sequence[Cnn]) -> list[Trained]:
-        return self._train({str(cnn): replace(self._recipe(CNN), **cnn._asdict()) for cnn in settings})
+    def cnns(self, settings: Sequence[Cnn], changes: dict[str, Any] | None = None) -> list[Trained]:
+        return self._train({str(cnn): self._recipe(CNN, cnn._asdict() | (changes or {})) for cnn in settings})
 
     def score(self, networks: Sequence[Trained]) -> clear.Scores:
         """One network's test scores or, for several, those of their merge."""

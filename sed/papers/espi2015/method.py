@@ -14,7 +14,7 @@ from sed.papers.espi2015.recipe import Recipe
 from sed.training import datasets, features, trainer
 from sed.training.inference import Predictor
 
-EPOCH_SCENES = 2  # of the staged validation scenes, judge each epoch: all would take as long as the epoch did
+EPOCH_SCENES = 1  # of the staged validation scenes, judges each epoch: all would take as long as the epoch did
 
 
 def load_features(
@@ -60,6 +60,7 @@ def train(recipe: Recipe, member: str, corpus: Corpus, folder: Path) -> None:
         patches, steps = datasets.patches(
             training, epoch_order(training, recipe, 1), recipe.patch_frames, recipe.pretraining.batch_size
         )
+        steps = min(steps, recipe.pretraining.max_batches or steps)
         rbm.pretrain(model, patches, steps, recipe.pretraining, seed=recipe.seed, folder=folder)
     order = epoch_order(training, recipe, recipe.schedule.run_frames)
     task = trainer.Task(member, corpus.labels, training, order, validation, "frame error", frame_error)

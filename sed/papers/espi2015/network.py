@@ -32,4 +32,14 @@ def build(
         network.add(layers.Dense(units, "sigmoid", kernel_initializer=initializer()))
         network.add(layers.Dropout(recipe.dropout))
     network.add(layers.Dense(n_classes + 1, "softmax", kernel_initializer=initializer()))
+    _wake_sigmoids(network)
     return network
+
+
+def _wake_sigmoids(network: keras.Model) -> None:
+    """Ours. Sigmoids have a slope of 1/4 and a mean of 1/2: unless the start allows for both, a stack barely learns."""
+    _, *above_sigmoids, output = [layer for layer in network.layers if isinstance(layer, layers.Dense)]
+    for layer in above_sigmoids:
+        layer.kernel.assign(4 * layer.kernel)
+    for layer in (*above_sigmoids, output):
+        layer.bias.assign(-keras.ops.sum(layer.kernel, axis=0) / 2)

@@ -48,6 +48,12 @@ class RBM(keras.Model):
         self.built = True
         self.compile(jit_compile=True)
 
+    def start_from(self, layer: keras.layers.Dense) -> None:
+        """Ours. From the usual tiny weights, a short pretraining leaves a stack that is worse than none."""
+        self.kernel.assign(layer.kernel)
+        self.hidden_bias.assign(layer.bias)
+        self.visible_bias.assign(-ops.sum(layer.kernel, axis=1) / 2)  # hidden units are on half the time
+
     def call(self, visible: Any) -> Any:
         """P(h = 1 | v)"""
         return ops.sigmoid(ops.matmul(visible, self.kernel) + self.hidden_bias)
@@ -101,6 +107,7 @@ def pretrain(
             stack = keras.Model(network.inputs[0], layer.input)  # called outside training, so without dropout
             n_visible, n_hidden = layer.kernel.shape
             rbm = RBM(n_visible, n_hidden, settings, gaussian=depth == 0, seed=seed + depth, below=stack.__call__)
+            rbm.start_from(layer)
             error = rbm.train(patches, steps_per_epoch)
             if not math.isfinite(error):
                 raise InputError("pretraining diverged (the error is NaN); lower pretraining.gaussian_rate")

@@ -21,6 +21,7 @@ class Pretraining:
 
     epochs: Annotated[int, Meta(ge=0)] = 10  # per layer; 0 turns pretraining off
     batch_size: Positive = 128
+    max_batches: Positive | None = None  # cuts each epoch short
     gaussian_rate: Annotated[float, Meta(gt=0)] = 0.001
     bernoulli_rate: Annotated[float, Meta(gt=0)] = 0.02
     weight_cost: Annotated[float, Meta(ge=0)] = 2e-4
@@ -50,11 +51,11 @@ class Recipe:
 
     pretraining: Pretraining = field(default_factory=Pretraining)
     schedule: Schedule = field(  # the 500 epochs are section 5.2's
-        default_factory=lambda: Schedule(epochs=500, learning_rate=3e-4, batch_frames=1024, run_frames=32)
+        default_factory=lambda: Schedule(epochs=500, learning_rate=3e-4, anneal=True, batch_frames=512, run_frames=8)
     )
 
-    prior_scales: Candidates = (0.0, 0.25, 0.5, 0.75, 1.0)  # searched on validation data
-    switch_penalties: Candidates = (5.0, 10.0, 20.0, 30.0, 40.0, 60.0, 80.0, 120.0)
+    prior_scales: Candidates = (0.0, 0.5, 1.0)  # searched on validation data
+    switch_penalties: Candidates = (10.0, 20.0, 40.0, 80.0, 160.0)
     lag_frames: Annotated[int, Meta(ge=1, le=10_000)] = 100
 
     def __post_init__(self) -> None:
