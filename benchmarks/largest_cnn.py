@@ -32,7 +32,7 @@ def measure(shared: bool) -> tuple[float, float, float]:
     from sed.papers.espi2015.recipe import CNN
     from sed.training.features import Features
     from sed.training.inference import Predictor
-    from sed.training.trainer import WindowTrainer
+    from sed.training.windows import WindowTrainer
 
     rng, network = np.random.default_rng(0), build(CLASSES, BINS, CNN)
     values = rng.standard_normal((16_384 + 29, BINS), np.float32)

@@ -26,10 +26,10 @@ def ours(values: np.ndarray, targets: np.ndarray, rows: np.ndarray, context: int
     import tensorflow as tf
 
     from sed.papers.wang2017.network import build
-    from sed.training import datasets, settings, trainer
+    from sed.training import datasets, settings, windows
 
     schedule = settings.Schedule(epochs=1)
-    model = trainer.WindowTrainer(build(context), tf.constant(values), targets, schedule, seed=0)
+    model = windows.WindowTrainer(build(context), tf.constant(values), targets, schedule, seed=0)
     dataset, calls = datasets.row_batches(lambda epoch: datasets.shuffled(tf.constant(rows), 0, epoch), schedule, 0)
     return lambda: model.fit(dataset, steps_per_epoch=calls, shuffle=False, verbose=0)
 

@@ -10,7 +10,12 @@ from sed.plots import learning_curves
 
 CNN = Cnn(patch_frames=30, filter_size=9, filters=20, pool_bins=1, pool_frames=2)
 # Long runs of frames share the most work, which is what lets one core finish in two hours.
-LONG = {"schedule.epochs": 500, "schedule.learning_rate": 3e-4, "schedule.batch_frames": 3840, "schedule.run_frames": 60}
+LONG = {
+    "schedule.epochs": 500,
+    "schedule.learning_rate": 3e-4,
+    "schedule.batch_frames": 3840,
+    "schedule.run_frames": 60,
+}
 
 
 def long_run(experiments: Experiments) -> Result:

@@ -38,10 +38,16 @@ class Detector:
     [Event(onset=12.4, offset=15.06, label='babycry')]
     """
 
-    def __init__(self, model: str | Path | bytes = DEFAULT_MODEL, *, classes: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        model: str | Path | bytes = DEFAULT_MODEL,
+        *,
+        classes: Sequence[str] | None = None,
+        false_alarms_per_hour: float | None = None,
+    ) -> None:
         self.name = "the model" if isinstance(model, bytes) else str(model)
         self._content = model if isinstance(model, bytes) else modelfile.locate(model).read_bytes()
-        self.info = modelfile.read_info(self._content, self.name)
+        self.info = modelfile.read_info(self._content, self.name).at_false_alarms(false_alarms_per_hour)
         self.classes = self.info.labels if classes is None else tuple(classes)
         if unknown := [label for label in self.classes if label not in self.info.labels]:
             raise InputError(f"{self.name} has no class {unknown[0]!r}; it knows {', '.join(self.info.labels)}")

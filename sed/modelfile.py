@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from sed.decoding import Decoding
+from sed.decoding import Decoding, PeakDecoding
 from sed.decoding.runs import to_events
 from sed.errors import InputError
 from sed.events import Event
@@ -55,6 +55,16 @@ class ModelInfo(Struct, frozen=True):
     def columns(self) -> list[str]:
         """What each column of the scores is the probability of."""
         return self.decoding.columns(self.labels)
+
+    def at_false_alarms(self, per_hour: float | None) -> "ModelInfo":
+        """With the thresholds that gave this many false alarms a class on validation data, or else unchanged."""
+        if per_hour is None:
+            return self
+        if not isinstance(self.decoding, PeakDecoding):
+            raise InputError(f"only compact models know their false-alarm rates, and this is {self.recipe}")
+        if not per_hour >= 0:
+            raise InputError(f"false alarms an hour must be 0 or more, not {per_hour}")
+        return msgspec.structs.replace(self, decoding=self.decoding.at_false_alarms(per_hour, self.labels))
 
     def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
         """Decode a whole recording's (frames, columns) scores."""

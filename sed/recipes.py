@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sed.compact import recipe as compact
 from sed.corpora.corpus import Corpus
 from sed.errors import InputError
 from sed.papers.espi2015 import recipe as espi2015
 from sed.papers.wang2017 import recipe as wang2017
 
-Recipe = wang2017.Recipe | espi2015.Recipe
+Recipe = wang2017.Recipe | espi2015.Recipe | compact.Recipe
 AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
 
 RECIPES: dict[str, Recipe] = {
@@ -21,6 +22,7 @@ RECIPES: dict[str, Recipe] = {
     "espi2015-dnn": espi2015.DNN,
     "espi2015-multires": espi2015.MULTIRES,
     "espi2015-cnn": espi2015.CNN,
+    "compact": compact.COMPACT,
 }
 
 
@@ -31,7 +33,7 @@ def named(name: str) -> Recipe:
 
 
 def method(recipe: Recipe) -> ModuleType:
-    """The module with this recipe's `train` and `tune`."""
+    """The module with this recipe's `train`, `tune` and `scorer`."""
     return import_module(f"{recipe.package}.method")
 
 

@@ -118,8 +118,7 @@ def test_shared_work_gives_the_outputs_and_gradients_of_patch_by_patch(
 
     @tf.function(jit_compile=True, autograph=False)
     def shared():
-        fast = {"convolve": kernels.convolve, "filter_bank": kernels.filter_bank}
-        return with_gradients(lambda: tf.nn.softmax(sliding.logits(model, tf.constant(frames), **fast)))
+        return with_gradients(lambda: tf.nn.softmax(sliding.logits(model, tf.constant(frames), kernels.FAST)))
 
     expected = with_gradients(lambda: model(patches))
     for ours, theirs in zip(shared(), expected, strict=True):

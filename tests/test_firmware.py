@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from sed import Detector
-from sed.decoding import Rule, ThresholdDecoding
+from sed.decoding import PeakDecoding, PeakRule, Rule, ThresholdDecoding
 from sed.tflite import c_source, graph, runtimes
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 EXAMPLE = Path(__file__).parents[1] / "export" / "microcontroller"
 LABELS = ('a"b\n*/', "=1+1??/", "bébé\\1")
 RULES = (Rule(0.5, 0.0, 1, 1, 0), Rule(0.3, 0.7, 9, 40, 5), Rule(0.6, -0.2, 27, 1500, 50))
+PEAK_RULES = (PeakRule(0.5, 0.5, 0, 0), PeakRule(0.8, 0.3, 5, 14), PeakRule(0.9, 0.6, 20, 3))
 PROGRAM = r"""
 #include <cstdio>
 #include "decoder.h"
@@ -35,10 +36,17 @@ int main() {
 """
 
 
+@pytest.fixture(
+    scope="module", params=[ThresholdDecoding(RULES, RULES), PeakDecoding(PEAK_RULES)], ids=["wang", "peak"]
+)
+def decoding(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def program(int8_export, tmp_path_factory):
+def program(decoding, int8_export, tmp_path_factory):
     folder, content = tmp_path_factory.mktemp("firmware"), int8_export.path.read_bytes()
-    info = msgspec.structs.replace(Detector(content).info, labels=LABELS, decoding=ThresholdDecoding(RULES, RULES))
+    info = msgspec.structs.replace(Detector(content).info, labels=LABELS, decoding=decoding)
     c_source.write(graph.with_metadata(graph.unpack(content), msgspec.json.encode(info)), 1, folder)
     methods = "".join(
         f"int {name}();" for name in re.findall(r"ops\.(\w+)", (folder / c_source.HEADER_FILE).read_text())
@@ -54,11 +62,11 @@ def program(int8_export, tmp_path_factory):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_cpp_decoder_equals_pythons(program, seed):
+def test_the_cpp_decoder_equals_pythons(program, decoding, seed):
     rng = np.random.default_rng(seed)
     scores = np.repeat(rng.random((400, 3)).round(1), rng.integers(1, 30, 400), axis=0).astype(np.float32)
     printed = subprocess.run([program], input=scores.tobytes(), capture_output=True, check=True)
-    spans = ThresholdDecoding(RULES, RULES).stream().push(scores, last=True)
+    spans = decoding.stream().push(scores, last=True)
     assert len(spans) > 100
     assert sorted(printed.stdout.decode().splitlines()) == sorted(
         f"{a} {b} {-1 if c is None else c}" for a, b, c in spans

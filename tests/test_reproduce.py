@@ -51,6 +51,7 @@ def test_a_table_stands_beside_the_published_one_and_records_how_it_was_made(rep
         *{"wang2017_table2": 6, "wang2017_table3": 3, "wang2017_table5": 8, "wang2017_table6": 8}.items(),
         *{"wang2017_ablation": 56, "wang2017_claims": 15, "espi2015_table2": 8, "espi2015_table3": 4}.items(),
         *{"espi2015_figure2": 2, "espi2015_figures4to6": 10, "espi2015_figure7": 7}.items(),
+        *{"espi2015_long_run": 1, "espi2015_neighbours": 6}.items(),
     ],
 )
 def test_every_script(reproduce, name, n_rows):

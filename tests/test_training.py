@@ -18,7 +18,7 @@ from sed.training import datasets, kernels, runs, sliding
 from sed.training.checkpoint import Checkpoint
 from sed.training.history import History
 from sed.training.settings import Schedule
-from sed.training.trainer import WindowTrainer
+from sed.training.windows import WindowTrainer
 
 TINY = {"mixing.train": 8, "mixing.validation": 4, "mixing.duration_s": 6, "schedule.epochs": 3}
 

@@ -1,7 +1,8 @@
 // One class's scores -> the starts and ends of its events.
-// This is sed/decoding/threshold.py one frame at a time, and tests/test_firmware.py holds the two equal.
+// These are sed/decoding/peak.py and threshold.py one frame at a time; tests/test_firmware.py holds them to Python.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "sedlite_model.h"
@@ -21,6 +22,32 @@ class Decoder {
     label_ = label;
     listener_ = listener;
   }
+
+#ifdef SEDLITE_PEAK_DECODING  // compact models
+
+  void Push(float score) {
+    const Rule& rule = kRules[label_];
+    const std::int64_t frame = frames_++;
+    if (score > rule.sustain) {
+      if (run_start_ < 0) run_start_ = frame;
+      offset_ = frame + 1;
+    } else if (frame + 1 - offset_ > rule.gap_frames) {
+      Finish();
+    }
+    if (score > rule.threshold && onset_ < 0) {
+      listener_({label_, onset_ = std::max(run_start_, frame - rule.reach_frames), -1});
+    }
+  }
+
+  void Finish() {
+    Close();
+    run_start_ = -1;
+  }
+
+ private:
+  std::int64_t run_start_ = -1;
+
+#else  // Wang & Li's models
 
   void Push(float score) {
     const Rule& rule = kRules[label_];
@@ -54,6 +81,13 @@ class Decoder {
     }
   }
 
+  std::uint16_t steps_[kMaxMeanFrames] = {};
+  bool votes_[kMaxMedianFrames] = {};
+  std::uint32_t step_sum_ = 0;
+  int vote_sum_ = 0;
+
+#endif
+
   void Close() {
     if (onset_ >= 0) listener_({label_, onset_, offset_});
     onset_ = -1;
@@ -61,10 +95,6 @@ class Decoder {
 
   int label_ = 0;
   Listener listener_ = nullptr;
-  std::uint16_t steps_[kMaxMeanFrames] = {};
-  bool votes_[kMaxMedianFrames] = {};
-  std::uint32_t step_sum_ = 0;
-  int vote_sum_ = 0;
   std::int64_t frames_ = 0, onset_ = -1, offset_ = 0;
 };
 

@@ -43,11 +43,19 @@ def add_corpus_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--unpatched", action="store_true", help="TUT Rare 2017: undo the June 2017 patch")
 
 
+def _add_operating_point(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--false-alarms", type=float, metavar="PER_HOUR",
+        help="compact models: use the thresholds that gave this many a class on validation data",
+    )  # fmt: skip
+
+
 def _add_model_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--model", default=DEFAULT_MODEL, help="a shipped model or a .tflite file (default: %(default)s)"
     )
     command.add_argument("--classes", metavar="A,B", help="report only these classes")
+    _add_operating_point(command)
 
 
 def parser() -> Parser:
@@ -77,7 +85,9 @@ def parser() -> Parser:
     add_corpus_options(mix)
 
     train = add("train", "train a recipe; the same command again resumes", "train")
-    train.add_argument("recipe", help="wang2017, dcase2017-baseline, espi2015-dnn, espi2015-multires or espi2015-cnn")
+    train.add_argument(
+        "recipe", help="compact, wang2017, dcase2017-baseline, espi2015-dnn, espi2015-multires or espi2015-cnn"
+    )
     train.add_argument("corpus", type=Path)
     train.add_argument("--out", type=Path, required=True, metavar="RUN")
     train.add_argument("--epochs", type=positive(int), metavar="N")
@@ -93,6 +103,8 @@ def parser() -> Parser:
     evaluate.add_argument("corpus", type=Path)
     evaluate.add_argument("--split", choices=("validation", "test"), default="test", help="default: test")
     evaluate.add_argument("--json", action="store_true", help="print JSON")
+    evaluate.add_argument("--plot", type=Path, metavar="FILE.png", help="draw recall against false alarms")
+    _add_operating_point(evaluate)
     add_corpus_options(evaluate)
 
     export = add("export", "convert a run to one verified .tflite file", "train")
@@ -106,6 +118,7 @@ def parser() -> Parser:
     )
     export.add_argument("--c-source", type=Path, metavar="DIR", help="also write a C++ header for firmware")
     export.add_argument("--corpus", type=Path, help="where the training corpus is now, if it has moved")
+    _add_operating_point(export)
 
     detect = add("detect", "find events in audio files or folders", "analysis")
     detect.add_argument("audio", type=Path, nargs="+")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def detector(arguments: Namespace) -> Detector:
     classes = None if arguments.classes is None else [label.strip() for label in arguments.classes.split(",")]
-    return Detector(arguments.model, classes=classes)
+    return Detector(arguments.model, classes=classes, false_alarms_per_hour=arguments.false_alarms)
 
 
 def location(arguments: Namespace) -> "Location":

@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{arguments.out}: the model file's name must end in .tflite")
     if arguments.per_tensor and not arguments.int8:
         raise InputError("--per-tensor needs --int8")
-    finished = Run(arguments.run)
+    finished = Run(arguments.run, false_alarms_per_hour=arguments.false_alarms)
     location = finished.manifest.corpus
     if arguments.corpus:
         location = replace(location, root=str(arguments.corpus))

@@ -110,6 +110,7 @@ class Split:
     speech: list[Clip] = field(default_factory=list)
     recordings: list[Recording] = field(default_factory=list)
     mixtures: dict[str, list[Scene]] = field(default_factory=dict)  # by label, where the corpus prescribes them
+    distractors: list[Clip] = field(default_factory=list, repr=False)  # only `compact` hears them, so they key no cache
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-from sed import labels
 from sed.audio import find_audio
+from sed.corpora import recordings
 from sed.corpora.corpus import SPLITS, Clip, Corpus, Recording, Split
 from sed.corpora.holdout import held_out_sources
 from sed.errors import InputError
@@ -17,7 +17,6 @@ from sed.labels.rows import read_pairs
 log = logging.getLogger(__name__)
 
 PIECE_S = 30.0  # long backgrounds are used in pieces, so that all of them is heard and none is read whole
-LABEL_ENDINGS = (".txt", ".tsv", ".csv", ".json", ".Table.1.selections.txt")
 
 Groups = dict[str, list[Any]]  # clips or recordings, by their folder within a split
 
@@ -34,9 +33,9 @@ def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) 
     folders = {split: root / split for split in SPLITS if (root / split).is_dir()} or {"train": root}
     groups = {split: _read_split(folder, root, open_clip, label_map) for split, folder in folders.items()}
     groups.setdefault("train", {})  # a corpus may be for testing only
-    classes = next(filter(None, (_classes(groups.get(split, {})) for split in SPLITS)), None)
+    classes = _class_clips(groups)
     if not classes:
-        raise InputError(f"{root}: not a corpus folder; it needs audio in train/events/<class>/")
+        raise InputError(f"{root}: not a corpus folder; it needs audio in events/<class>/, or labelled recordings/")
     for split, group in groups.items():
         if unknown := sorted(_classes(group).keys() - classes.keys()):
             raise InputError(
@@ -49,6 +48,8 @@ def load(root: Path, elsewhere: dict[str, Path], *, channel: int | None = None) 
         if not groups["train"][kind]:
             raise InputError(f"{other}: no audio files found")
     _refuse_leaks(groups)
+    if "recordings" in groups["train"]:
+        groups["train"]["recordings"] = recordings.in_pieces(groups["train"]["recordings"])
     for split in ("test", "validation"):
         groups[split] = groups.get(split, {}) | _split_off(groups["train"], groups.get(split, {}), split)
 
@@ -61,6 +62,21 @@ def _classes(groups: Groups) -> dict[str, list[Clip]]:
     return {name.removeprefix("events/"): clips for name, clips in groups.items() if name.startswith("events/")}
 
 
+def _class_clips(groups: dict[str, Groups]) -> dict[str, list[Clip]]:
+    """Each class's audio. Outside `train/`, recordings may hold labels, such as speech, that are not classes."""
+
+    def recorded(split: str) -> dict[str, list[Clip]]:
+        found = recordings.by_label(groups.get(split, {}).get("recordings", []))
+        return {label: [recording.clip for recording in own] for label, own in found.items()}
+
+    isolated = next(filter(None, (_classes(groups.get(split, {})) for split in SPLITS)), {})
+    return (recorded("train") | isolated) or recorded("validation") | recorded("test")
+
+
+def _clip(item: Clip | Recording) -> Clip:
+    return item.clip if isinstance(item, Recording) else item
+
+
 def _read_split(folder: Path, root: Path, open_clip: Callable[[Path], Clip], label_map: dict[str, str]) -> Groups:
     groups: Groups = {}
     for class_folder in sorted((folder / "events").glob("[!.]*/")):
@@ -69,9 +85,11 @@ def _read_split(folder: Path, root: Path, open_clip: Callable[[Path], Clip], lab
             raise InputError(f"{class_folder}: an empty class; add audio to it, or remove the folder")
         if label := label_map.get(class_folder.name, class_folder.name):
             groups.setdefault(f"events/{label}", []).extend(clips)
-    for kind in ("backgrounds", "busy", "speech"):
+    for kind in ("backgrounds", "busy", "speech", "distractors"):
         groups[kind] = _pieces([open_clip(path) for path in find_audio(folder / kind)])
-    groups["recordings"] = [_recording(open_clip(path), root, label_map) for path in find_audio(folder / "recordings")]
+    groups["recordings"] = [
+        recordings.read(open_clip(path), root, label_map) for path in find_audio(folder / "recordings")
+    ]
     return {name: items for name, items in groups.items() if items}
 
 
@@ -89,27 +107,11 @@ def _pieces(clips: list[Clip]) -> list[Clip]:
     return pieces
 
 
-def _recording(clip: Clip, root: Path, label_map: dict[str, str]) -> Recording:
-    path = clip.path
-    beside = [path.with_name(stem + ending) for stem in (path.stem, path.name) for ending in LABEL_ENDINGS]
-    found = [candidate for candidate in beside if candidate.is_file()]
-    if len(found) != 1:
-        raise InputError(f"{path}: needs exactly one label file beside it, such as {beside[0].name}")
-    table = labels.read(found[0])
-    if len(table) > 1:
-        raise InputError(f"{found[0]}: names several recordings; give each its own label file")
-    mapped = [
-        event._replace(label=label_map.get(event.label, event.label)) for rows in table.values() for event in rows
-    ]
-    events = tuple(sorted(event for event in mapped if event.label))
-    return Recording(path.relative_to(root).as_posix(), replace(clip, keep_offset=True), events)
-
-
 def _refuse_leaks(groups: dict[str, Groups]) -> None:
     seen: dict[str, tuple[str, Path]] = {}
     for split, group in groups.items():
         for item in (item for items in group.values() for item in items):
-            clip = item.clip if isinstance(item, Recording) else item
+            clip = _clip(item)
             first_split, first_path = seen.setdefault(clip.content, (split, clip.path))
             if first_split != split:
                 raise InputError(f"{first_path} and {clip.path} are the same file in two splits; remove one")
@@ -118,19 +120,27 @@ def _refuse_leaks(groups: dict[str, Groups]) -> None:
 def _split_off(train: Groups, present: Groups, split: str) -> Groups:
     """Move out of `train` what `split` lacks altogether. Its own recordings stand in for isolated events."""
     has_events = any("/" in name or name == "recordings" for name in present)
-    lacking = {
-        name: items
-        for name, items in train.items()
-        if name not in present and (name in ("backgrounds", "speech") or ("/" in name and not has_events))
+    kinds = ["backgrounds", "speech"]
+    kinds += [] if has_events else [name for name in train if "/" in name]
+    optional = ["distractors"] if has_events else ["distractors", "recordings"]  # a few are all kept for training
+    kinds += [name for name in optional if len({item.source for item in train.get(name, [])}) >= len(SPLITS)]
+    lacking = {name: train[name] for name in train if name in kinds and name not in present}
+    only_recorded = {
+        f"the recordings of {label!r}": own
+        for label, own in recordings.by_label([] if has_events else train.get("recordings", [])).items()
+        if f"events/{label}" not in train
     }
-    held = held_out_sources(lacking, split)
+    lacking |= {"recordings": train["recordings"]} if only_recorded else {}
+    held = held_out_sources(only_recorded | lacking, split)
+
+    def content(item: Clip | Recording) -> tuple[str, object]:
+        return _clip(item).content, _clip(item).span_s
+
     # A copy of a held-out file goes with it, whatever its name.
-    contents = {(item.content, item.span_s) for items in lacking.values() for item in items if item.source in held}
-    moved = {
-        name: [item for item in items if (item.content, item.span_s) in contents] for name, items in lacking.items()
-    }
+    contents = {content(item) for items in lacking.values() for item in items if item.source in held}
+    moved = {name: [item for item in items if content(item) in contents] for name, items in lacking.items()}
     for name, items in lacking.items():
-        train[name] = [item for item in items if (item.content, item.span_s) not in contents]
+        train[name] = [item for item in items if content(item) not in contents]
     if moved:
         counts = ", ".join(f"{len(moved[name])} of {len(lacking[name])} in {name}" for name in moved)
         log.info("Split off %s data by source: %s", split, counts)

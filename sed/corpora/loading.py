@@ -27,7 +27,7 @@ class Location:
             raise InputError(f"{root}: no such corpus folder")
         if (root / UNFINISHED_FILE).exists():
             raise InputError(f"{root}: the download has not finished; repeat the `sedlite download` command")
-        is_folder = (root / "train").is_dir() or (root / "events").is_dir()
+        is_folder = any((root / name).is_dir() for name in ("train", "events", "recordings"))
         if not is_folder and tut2017.recognises(root):
             self._allow("TUT Rare 2017", "evaluation_set", "unpatched")
             return tut2017.load(root, evaluation_set=self.evaluation_set, patched=not self.unpatched)

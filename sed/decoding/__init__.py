@@ -5,9 +5,10 @@ any number of events, and `one_event`, which takes a whole clip and finds at mos
 """
 
 from sed.decoding.hmm import Hmm, HmmDecoding
+from sed.decoding.peak import PeakDecoding, PeakRule
 from sed.decoding.runs import Decoder, Span
 from sed.decoding.threshold import Rule, ThresholdDecoding
 
-Decoding = ThresholdDecoding | HmmDecoding
+Decoding = ThresholdDecoding | HmmDecoding | PeakDecoding
 
-__all__ = ["Decoder", "Decoding", "Hmm", "HmmDecoding", "Rule", "Span", "ThresholdDecoding"]
+__all__ = ["Decoder", "Decoding", "Hmm", "HmmDecoding", "PeakDecoding", "PeakRule", "Rule", "Span", "ThresholdDecoding"]

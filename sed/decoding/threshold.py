@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from sed.decoding.runs import RunTracker, Span
 
@@ -77,6 +78,10 @@ class ThresholdDecoding(Struct, frozen=True, tag_field="kind", tag="threshold"):
 
     def one_event(self, scores: np.ndarray) -> list[Span]:
         return [span for index, rule in enumerate(self.clip) for span in decode_clip(scores[:, index], rule, index)]
+
+    def of_one_class(self, label_index: int, threshold: float) -> "ThresholdDecoding":
+        both = (replace(rules[label_index], threshold=threshold) for rules in (self.streaming, self.clip))
+        return ThresholdDecoding(*((rule,) for rule in both))
 
 
 class _Decoder:

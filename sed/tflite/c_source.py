@@ -7,7 +7,7 @@ from textwrap import fill
 import numpy as np
 
 from sed import files
-from sed.decoding import ThresholdDecoding
+from sed.decoding import PeakDecoding, ThresholdDecoding
 from sed.decoding.threshold import SCORE_STEPS
 from sed.modelfile import ModelInfo, read_info
 from sed.tflite import graph, runtimes, signals
@@ -100,6 +100,15 @@ def string_literal(text: str) -> str:
 
 
 def _decoding(info: ModelInfo) -> str:
+    if isinstance(info.decoding, PeakDecoding):
+        peaks = [
+            (r.threshold, min(r.sustain, r.threshold), r.gap_frames, r.reach_frames) for r in info.decoding.streaming
+        ]
+        return (
+            "#define SEDLITE_PEAK_DECODING\n"
+            "struct Rule { double threshold, sustain; int gap_frames, reach_frames; };\n"
+            f"inline constexpr Rule kRules[kClasses] = {_braces(map(_braces, peaks))};"
+        )
     if isinstance(info.decoding, ThresholdDecoding):
         rules = info.decoding.streaming
         rows = [(r.threshold, r.beta, r.median_frames, r.mean_frames, r.gap_frames) for r in rules]

@@ -14,7 +14,7 @@ from sed.tflite import graph
 from sed.training.scorer import Scorer
 
 # Of the operators in the name scope "network", these carry its arithmetic. All else stays float32.
-INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "RESHAPE", "STRIDED_SLICE"}
+INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "ADD", "CONCATENATION", "RESHAPE", "STRIDED_SLICE"}
 
 
 def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False) -> bytes:
@@ -55,7 +55,8 @@ def _quantised(calibrated: bytes, per_tensor: bool) -> bytes:
     model = graph.unpack(calibrated)
     float_nodes, int8_tensors = [], set()
     for name, tensors in graph.operations(model):
-        if tensors[-1].name.startswith(b"network") and name in INT8_OPERATORS:
+        cuts_a_state = name == "STRIDED_SLICE" and tensors[0] in int8_tensors  # an output, so it has lost its name
+        if cuts_a_state or (tensors[-1].name.startswith(b"network") and name in INT8_OPERATORS):
             int8_tensors.update(tensors)
         else:
             float_nodes.append(tensors[-1].name.decode())

@@ -107,15 +107,12 @@ def export(
 
 
 def _ready_for_int8(run: Run, recordings: list[np.ndarray]) -> Scorer:
-    return Scorer(
-        [(spectrum, equalised(run.networks[name], spectrum, recordings)) for name, spectrum in run.spectra.items()]
-    )
+    networks = {name: equalised(run.networks[name], spectrum, recordings) for name, spectrum in run.spectra.items()}
+    return recipes.method(run.recipe).scorer(run.recipe, networks)
 
 
 def _side_by_side(models: dict[str, Model], corpus: Corpus) -> Evaluation:
     log.info("Scoring each form on the validation split")
     results = {name: evaluate(model, corpus, "validation", brief=True) for name, model in models.items()}
     table = pd.concat({name: result.table for name, result in results.items()}, names=["model", "row"])
-    return Evaluation(
-        results["Keras"].protocol, table.reset_index().sort_values("row", kind="stable").drop(columns="row")
-    )
+    return results["Keras"]._replace(table=table.reset_index().sort_values("row", kind="stable").drop(columns="row"))

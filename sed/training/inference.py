@@ -20,7 +20,7 @@ class Predictor:
         self.context_frames = sliding.context_frames(network)
         self._large = network.count_params() > LARGE_WEIGHTS
         self._scores = tf.function(
-            lambda block, log_floor: sliding.scores(network, block, log_floor, convolve=kernels.convolve,filter_bank=kernels.filter_bank,max_pool=kernels.max_pool),
+            lambda block, log_floor: sliding.scores(network, block, log_floor, kernels.FAST),
             jit_compile=True,
             autograph=False,
         )

@@ -7,6 +7,8 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.compiler.xla import xla_data_pb2
 
+from sed.training.sliding import Operations
+
 SPECTRAL_FROM = 2000  # inputs to a window: below this, the transforms cost more than they save
 BLOCK_FRAMES = 96
 TILE_BINS = 8
@@ -51,13 +53,15 @@ def filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
     padded = tf.pad(images[..., 0], [[0, 0], [0, 0], [0, n_tiles * TILE_BINS - n_outputs]])
     tiles = tf.gather(padded, TILE_BINS * np.arange(n_tiles)[:, None] + np.arange(reach), axis=2)
     patches = tf.concat([tiles[:, i : (i + 1 - height) or None] for i in range(height)], axis=-1)
-    shifted = tf.concat([tf.pad(filters, [[0, 0], [j, TILE_BINS - 1 - j], [0, 0], [0, 0]]) for j in range(TILE_BINS)], 2)
+    shifted = tf.concat(
+        [tf.pad(filters, [[0, 0], [j, TILE_BINS - 1 - j], [0, 0], [0, 0]]) for j in range(TILE_BINS)], 2
+    )
     responses = tf.reshape(patches, (-1, height * reach)) @ tf.reshape(shifted, (height * reach, -1))
     return tf.reshape(responses, (batch, length - height + 1, -1, n_filters))[:, :, :n_outputs]
 
 
 def max_pool(x: tf.Tensor, frames: int, bins: int) -> tf.Tensor:
-    """`sliding.direct_max_pool` from slices, whose gradients XLA fuses. Its own gradient scatters one value at a time."""
+    """`sliding.direct_max_pool` from slices, whose gradients XLA fuses. Its own scatters one value at a time."""
     batch, length, width, n_filters = x.shape
     groups = tf.reshape(x[:, :, : width - width % bins], (batch, length, -1, bins, n_filters))
     x = reduce(tf.maximum, tf.unstack(groups, axis=3))
@@ -89,7 +93,10 @@ def overlap_save(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     padded = tf.pad(x, [[0, 0], [0, n_blocks * step * dilation - n_outputs], [0, 0]])
     starts = padded.shape[1] * np.arange(batch)[:, None] + step * dilation * np.arange(n_blocks)
     rows = dilation * np.arange(block)[:, None, None] + starts.reshape(-1, 1) + np.arange(dilation)
-    blocks = tf.gather(tf.reshape(padded, (-1, channels)), rows) if n_blocks > 1 else tf.transpose(tf.reshape(padded, (batch, block, -1)), (1, 0, 2))
+    if n_blocks > 1:
+        blocks = tf.gather(tf.reshape(padded, (-1, channels)), rows)
+    else:  # the same rows, but with a gradient that does not scatter
+        blocks = tf.transpose(tf.reshape(padded, (batch, block, -1)), (1, 0, 2))
 
     of_signal, of_kernel, back = _transforms(block)
     signal = tf.reshape(_transform(of_signal, tf.reshape(blocks, (block, -1))), (len(of_signal), -1, channels))
@@ -117,3 +124,6 @@ def _transforms(block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     back = np.hstack([real + imaginary, imaginary, -real])
     needed = (np.abs(of_signal).max(axis=1) > 1e-9) & (np.abs(back).max(axis=0) > 1e-9)  # the end bins are real
     return of_signal[needed], of_kernel[needed], back[:, needed]
+
+
+FAST = Operations(convolve, filter_bank, max_pool)

@@ -18,7 +18,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from sed import files, provenance, recipes
-from sed.corpora.corpus import Corpus, Scene
+from sed.corpora.corpus import Corpus, Scene, digest
 from sed.corpora.loading import Location
 from sed.decoding import Decoding
 from sed.errors import InputError
@@ -28,7 +28,6 @@ from sed.training.history import NETWORK_FILE, History
 if TYPE_CHECKING:
     import keras
 
-    from sed.training.inference import Predictor
     from sed.training.scorer import Scorer
 
 log = logging.getLogger(__name__)
@@ -45,6 +44,7 @@ class Manifest(msgspec.Struct):
     corpus: Location
     corpus_fingerprint: str
     versions: str
+    distractors_fingerprint: str | None = None
 
     def as_recipe(self) -> recipes.Recipe:
         """Settings that the run does not name take their defaults."""
@@ -66,6 +66,7 @@ def train(name: str, corpus: str | Path | Location, folder: str | Path, changes:
         location,
         data.fingerprint,
         provenance.versions(),
+        digest([split.distractors for split in data.splits.values()]),
     )
     if folder.is_dir() and not (folder / MANIFEST_FILE).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: holds other files and is not a run; choose a new or empty folder")
@@ -99,8 +100,8 @@ def _finish(recipe: recipes.Recipe, corpus: Corpus, folder: Path) -> None:
 class Run:
     """A finished run. TensorFlow is loaded only when a network is asked for."""
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: str | Path, *, false_alarms_per_hour: float | None = None) -> None:
+        self.folder, self._false_alarms_per_hour = Path(folder), false_alarms_per_hour
         self.manifest = _read_manifest(self.folder)
         if not (self.folder / DECODING_FILE).exists():
             raise InputError(f"{folder}: training has not finished; repeat the `sedlite train` command to resume it")
@@ -110,40 +111,28 @@ class Run:
 
     @cached_property
     def networks(self) -> dict[str, "keras.Model"]:
-        """Each network as its paper defines it: one window of features -> probabilities."""
+        """Each network as its recipe defines it: features -> probabilities."""
+        recipes.method(self.recipe)  # registers the recipe's own layers with Keras
         return {member: _load_network(_member_folder(self.folder, member)) for member in self.spectra}
 
     @cached_property
     def model(self) -> "Scorer":
         """The whole run as a `keras.Model`: (batch, samples) -> (batch, frames, columns)."""
-        from sed.training.scorer import Scorer
-
-        return Scorer([(self.spectra[member], network) for member, network in self.networks.items()])
+        return recipes.method(self.recipe).scorer(self.recipe, self.networks)
 
     @cached_property
     def info(self) -> ModelInfo:
         manifest, spectrum = self.manifest, self.recipe.front_end
         timing = (spectrum.sample_rate, spectrum.hop_samples, self.model.delay_frames)
-        return ModelInfo(manifest.labels, *timing, self.decoding, manifest.recipe, manifest.settings)
+        info = ModelInfo(manifest.labels, *timing, self.decoding, manifest.recipe, manifest.settings)
+        return info.at_false_alarms(self._false_alarms_per_hour)
 
     def history(self, member: str) -> History:
         return History.read(_member_folder(self.folder, member))
 
     def score_scenes(self, scenes: Sequence[Scene]) -> list[np.ndarray]:
-        """Each scene's (frames, columns) scores, from cached features."""
-        from sed.training import features
-
-        by_member = [
-            predict(features.load(scenes, self.spectra[member], context_frames=predict.context_frames))
-            for member, predict in self._predictors.items()
-        ]
-        return [np.hstack(scores) for scores in zip(*by_member, strict=True)]
-
-    @cached_property
-    def _predictors(self) -> dict[str, "Predictor"]:
-        from sed.training.inference import Predictor
-
-        return {member: Predictor(network) for member, network in self.networks.items()}
+        """Each scene's (frames, columns) scores."""
+        return self.model.score_scenes(scenes)
 
 
 def _member_folder(folder: Path, member: str) -> Path:
@@ -182,7 +171,8 @@ def _refuse_changes(folder: Path, wanted: Manifest) -> None:
             raise InputError(
                 f"{folder}: this run has {name} = {old.get(name)}, not {new.get(name)}; use another folder"
             )
-    if stored.corpus_fingerprint != wanted.corpus_fingerprint:
+    same_distractors = stored.distractors_fingerprint in (None, wanted.distractors_fingerprint)
+    if stored.corpus_fingerprint != wanted.corpus_fingerprint or not same_distractors:
         raise InputError(
             f"{folder}: this run was trained on another corpus, or its files have changed; use another folder"
         )

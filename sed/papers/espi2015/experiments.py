@@ -63,11 +63,16 @@ BUDGETS = {
         {"pretraining.epochs": 1},
     ),
     "laptop": Budget(
-        "cut from 500 epochs of all 11 conditions to 8 of one each, at twice the learning rate and in runs of 32 frames;"
-        " pretraining cut to 100 updates a layer; 12 of the 108 CNNs; one seed",
+        "cut from 500 epochs of all 11 conditions to 8 of one each, at twice the learning rate, in batches of 32 runs"
+        " of 32 frames; pretraining cut to 100 updates a layer; 12 of the 108 CNNs; one seed",
         RESOLUTIONS_MS,
         BALANCED_PART,
-        {"schedule.epochs": 8, "schedule.learning_rate": 6e-4, "schedule.batch_frames": 1024, "schedule.run_frames": 32},
+        {
+            "schedule.epochs": 8,
+            "schedule.learning_rate": 6e-4,
+            "schedule.batch_frames": 1024,
+            "schedule.run_frames": 32,
+        },
         {"pretraining.epochs": 2, "pretraining.max_batches": 50},
     ),
     "paper": Budget("500 epochs of all 11 conditions; one seed", RESOLUTIONS_MS, GRID, {"all_conditions": True}, {}),
@@ -121,7 +126,9 @@ class Experiments:
         self, patch_frames: int, resolutions_ms: Sequence[float] = (), *, pretrained: bool = True
     ) -> list[Trained]:
         """One DNN for each frame length: all those of the budget, unless some are named."""
-        changes = {"patch_frames": patch_frames} | (self.budget.pretraining if pretrained else {"pretraining.epochs": 0})
+        changes = {"patch_frames": patch_frames} | (
+            self.budget.pretraining if pretrained else {"pretraining.epochs": 0}
+        )
         return self._train({
             f"DNN, {patch_frames} frames of {ms:g} ms": self._recipe(DNN, changes | {"front_end.frame_ms": ms})
             for ms in resolutions_ms or self.budget.resolutions_ms

@@ -11,8 +11,9 @@ from sed.corpora.scenes import CONDITIONS
 from sed.decoding import HmmDecoding
 from sed.papers.espi2015 import network, protocol, rbm, tuning
 from sed.papers.espi2015.recipe import Recipe
-from sed.training import datasets, features, trainer
+from sed.training import datasets, features, windows
 from sed.training.inference import Predictor
+from sed.training.scorer import WindowScorer
 
 EPOCH_SCENES = 1  # of the staged validation scenes, judges each epoch: all would take as long as the epoch did
 
@@ -63,8 +64,8 @@ def train(recipe: Recipe, member: str, corpus: Corpus, folder: Path) -> None:
         steps = min(steps, recipe.pretraining.max_batches or steps)
         rbm.pretrain(model, patches, steps, recipe.pretraining, seed=recipe.seed, folder=folder)
     order = epoch_order(training, recipe, recipe.schedule.run_frames)
-    task = trainer.Task(member, corpus.labels, training, order, validation, "frame error", frame_error)
-    trainer.fit(model, task, recipe.schedule, seed=recipe.seed, folder=folder)
+    task = windows.Task(member, corpus.labels, training, order, validation, "frame error", frame_error)
+    windows.fit(model, task, recipe.schedule, seed=recipe.seed, folder=folder)
     for pretrained in folder.glob("rbm*.npz"):
         pretrained.unlink()
 
@@ -74,6 +75,10 @@ def tune_member(recipe: Recipe, member: str, model: keras.Model, corpus: Corpus)
     counts = np.bincount(training.targets(corpus.labels)[training.frame_rows], minlength=len(corpus.labels) + 1)
     scores = Predictor(model)(validation)
     return tuning.tune_hmm(recipe, member, np.log(counts / counts.sum()), validation.scenes, scores, corpus.labels)
+
+
+def scorer(recipe: Recipe, networks: dict[str, keras.Model]) -> WindowScorer:
+    return WindowScorer([(spectrum, networks[name]) for name, spectrum in recipe.members(tuple(networks)).items()])
 
 
 def tune(recipe: Recipe, networks: dict[str, keras.Model], corpus: Corpus) -> HmmDecoding:

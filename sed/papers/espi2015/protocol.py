@@ -34,14 +34,14 @@ def evaluate(recipe: Recipe, model: Model, corpus: Corpus, split: str, *, brief:
     """The pooled scores and, unless `brief`, each class's frame-score and where its frames went."""
     truth, labels = scenes(recipe, corpus, split), model.info.labels
     scores = score(truth, [model.info.events(frames) for frames in model.score_scenes(truth)], labels)
-    evaluation = Evaluation(describe(corpus, split), pd.DataFrame([scores.as_percent()]))
+    evaluation = Evaluation(describe(corpus, split), pd.DataFrame([scores.as_percent()]), {})
     if brief:
         return evaluation
     states = ["(background)", *labels]
     confusion = pd.DataFrame(scores.confusion.round().astype(int), columns=[f"as {state}" for state in states])
     confusion.insert(0, "reference", states)
     confusion.insert(1, "frame_score_percent", [100 * share for share in scores.state_frame_scores])
-    return evaluation._replace(confusion=confusion)
+    return evaluation._replace(details={"confusion": confusion})
 
 
 def cost(recipe: Recipe, member: str, corpus: Corpus) -> Cost:

@@ -14,8 +14,9 @@ from sed.decoding.search import Search
 from sed.metrics.dcase import COLLAR_S
 from sed.papers.wang2017 import network
 from sed.papers.wang2017.recipe import Recipe
-from sed.training import datasets, features, trainer
+from sed.training import datasets, features, windows
 from sed.training.inference import Predictor
+from sed.training.scorer import WindowScorer
 
 
 def load_features(recipe: Recipe, label: str, corpus: Corpus, split: str) -> features.Features:
@@ -37,14 +38,18 @@ def train(recipe: Recipe, label: str, corpus: Corpus, folder: Path) -> None:
     mean, variance = training.moments()
     model = network.build(recipe.context(label), recipe, mean=mean, variance=variance)
     order = datasets.every_frame(training, recipe.seed)
-    task = trainer.Task(label, (label,), training, order, validation, recipe.criterion, error)
-    trainer.fit(model, task, recipe.schedule, seed=recipe.seed, folder=folder)
+    task = windows.Task(label, (label,), training, order, validation, recipe.criterion, error)
+    windows.fit(model, task, recipe.schedule, seed=recipe.seed, folder=folder)
 
 
 def clip_search(recipe: Recipe, scenes: Sequence[Scene], scores: list[np.ndarray]) -> Search:
     """The search over the paper's whole-clip rules."""
     onsets_s = [[event.onset for event in scene.events] for scene in scenes]
     return Search([clip[:, 0] for clip in scores], onsets_s, recipe.front_end.hop_s, COLLAR_S)
+
+
+def scorer(recipe: Recipe, networks: dict[str, keras.Model]) -> WindowScorer:
+    return WindowScorer([(spectrum, networks[name]) for name, spectrum in recipe.members(tuple(networks)).items()])
 
 
 def tune(recipe: Recipe, networks: dict[str, keras.Model], corpus: Corpus) -> ThresholdDecoding:

@@ -1,0 +1,80 @@
+"""Training the compact network."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from sed.compact import material, network, tuning
+from sed.compact.mixer import Mixer
+from sed.compact.recipe import Recipe
+from sed.compact.scorer import CausalScorer
+from sed.corpora.corpus import Corpus
+from sed.decoding import PeakDecoding
+from sed.training import trainer
+from sed.training.features import front_end
+
+VALIDATION_BATCHES = 16
+
+
+class Listener(keras.Model):
+    """What is fitted: the front end, a microphone's colour, and the network."""
+
+    def __init__(self, model: keras.Model, recipe: Recipe) -> None:
+        super().__init__()
+        self.front_end, self.network = front_end(recipe.front_end), model
+        self.built = True
+        optimizer = trainer.adam(recipe.schedule, recipe.schedule.epochs * recipe.epoch_batches)
+        self.compile(optimizer, "binary_crossentropy", jit_compile=True)
+        self.optimizer.build(model.trainable_variables)
+
+    def call(self, inputs: tuple[Any, Any], training: bool = False) -> Any:
+        samples, colours = inputs
+        log_mel, floor = self.front_end(samples), self.front_end.log_floor
+        coloured = ops.where(log_mel > floor + 1e-4, ops.maximum(log_mel + colours, floor), floor)
+        return self.network(coloured, training=training)
+
+
+def batches(mixer: Mixer, first: int, stop: int) -> tf.data.Dataset:
+    """`((samples, colours), targets)`, mixed while the network trains on the batch before."""
+    shapes = [part.shape for part in mixer.batch(first)]
+
+    def mixed(number: tf.Tensor) -> tuple[tuple[tf.Tensor, tf.Tensor], tf.Tensor]:
+        parts = tf.numpy_function(mixer.batch, [number], [tf.float32] * 3, stateful=False)
+        samples, colours, targets = map(tf.ensure_shape, parts, shapes)
+        return (samples, colours), targets
+
+    return tf.data.Dataset.range(first, stop).map(mixed).prefetch(4)
+
+
+def train(recipe: Recipe, member: str, corpus: Corpus, folder: Path) -> None:
+    corpus = material.prepared(corpus)
+    material.announce(corpus)
+    training, validation = (Mixer(corpus.splits[split], corpus.labels, recipe) for split in ("train", "validation"))
+    listener = Listener(network.build(len(corpus.labels), recipe), recipe)
+    held = [validation.batch(number) for number in range(VALIDATION_BATCHES)]
+
+    def validate() -> tuple[float, float]:
+        """The loss, and the wrong frames as a share of the frames that hold an event."""
+        scores = np.concatenate([listener.predict_on_batch(batch[:2]) for batch in held])
+        targets = np.concatenate([batch.targets for batch in held])
+        loss = ops.mean(keras.losses.binary_crossentropy(targets, scores))
+        return float(loss), float(np.sum((scores > 0.5) != targets) / max(targets.sum(), 1))
+
+    def from_epoch(epoch: int) -> tuple[tf.data.Dataset, int]:
+        per_epoch = recipe.epoch_batches
+        return batches(training, epoch * per_epoch, recipe.schedule.epochs * per_epoch), per_epoch
+
+    trainer.fit(listener, trainer.Course(member, from_epoch, "frame error", validate), recipe.schedule, folder)
+
+
+def scorer(recipe: Recipe, networks: dict[str, keras.Model]) -> CausalScorer:
+    [model] = networks.values()
+    return CausalScorer(recipe.front_end, model, recipe.delay_frames)
+
+
+def tune(recipe: Recipe, networks: dict[str, keras.Model], corpus: Corpus) -> PeakDecoding:
+    return tuning.tune(recipe, scorer(recipe, networks), material.prepared(corpus))
