@@ -3,9 +3,7 @@
 import pandas as pd
 
 from sed.cli.reproduce import Result, main, published
-from sed.papers.espi2015.experiments import Cnn, Experiments
-
-CNNS = [Cnn(30, 9, 40, 1, 1), Cnn(30, 9, 20, 1, 2), Cnn(30, 5, 20, 1, 2)]
+from sed.papers.espi2015.experiments import TABLE2_CNNS, Experiments
 
 
 def table2(experiments: Experiments) -> Result:
@@ -15,7 +13,7 @@ def table2(experiments: Experiments) -> Result:
     # In the order of the published rows, and then one of our own.
     systems = {f"{best.trial.name} (validation's best)": [best]}
     systems |= {f"multi-resolution, {patch_frames} frames": group for patch_frames, group in dnns.items()}
-    for cnn, trained in zip(CNNS, experiments.cnns(CNNS), strict=True):
+    for cnn, trained in zip(TABLE2_CNNS, experiments.cnns(TABLE2_CNNS), strict=True):
         filters = f"{cnn.filters} filters of {cnn.filter_size}x{cnn.filter_size}"
         systems[f"CNN, {cnn.patch_frames} frames, {filters}, pooling {cnn.pool_bins}x{cnn.pool_frames}"] = [trained]
     systems["the best DNN without pretraining"] = experiments.dnns(

@@ -39,10 +39,16 @@ def beside(ours: "pd.DataFrame", theirs: "pd.DataFrame", on: list[str]) -> "pd.D
     return ours.merge(renamed, how="left", on=on)
 
 
-def main(script: str, experiments_type: Callable[..., Any], compute: Callable[..., Result], **flags: str) -> None:
+def main(
+    script: str,
+    experiments_type: Callable[..., Any],
+    compute: Callable[..., Result],
+    folders: dict[str, str] | None = None,
+    **flags: str,
+) -> None:
     """Parse the command line, call `compute` with the paper's `Experiments`, and print and write its result.
 
-    `flags` are the script's own switches, with their help. They are passed to `compute` by name.
+    `folders` and `flags` are the script's own options, with their help. They are passed to `compute` by name.
     """
     parser = options.Parser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", help="default: toy sounds")
@@ -52,6 +58,8 @@ def main(script: str, experiments_type: Callable[..., Any], compute: Callable[..
     parser.add_argument("--out", type=Path, default=Path("runs/results"), metavar="DIR", help="default: %(default)s")
     for flag, text in flags.items():
         parser.add_argument(f"--{flag.replace('_', '-')}", action="store_true", help=text)
+    for name, text in (folders or {}).items():
+        parser.add_argument(f"--{name}", type=Path, metavar="DIR", help=text)
     options.add_corpus_options(parser)
     arguments = parser.parse_args()
     with reporting_errors():
@@ -65,7 +73,7 @@ def main(script: str, experiments_type: Callable[..., Any], compute: Callable[..
         arguments.out.mkdir(parents=True, exist_ok=True)  # an unusable folder should not wait for the training
         corpus = common.location(arguments).load()
         experiments = experiments_type(corpus, arguments.budget, Workers(arguments.jobs, arguments.scheduler))
-        result = compute(experiments, **{flag: getattr(arguments, flag) for flag in flags})
+        result = compute(experiments, **{name: getattr(arguments, name) for name in flags | (folders or {})})
         _report(result, experiments, arguments.out / Path(script).stem)
 
 

@@ -47,7 +47,7 @@ class BusyBackground(Clip):
 
     sounds: tuple[tuple[Clip, float, float], ...] = ()  # each with its onset in seconds and its ratio in dB
 
-    def read(self, sample_rate: int) -> np.ndarray:
+    def read(self, sample_rate: int) -> np.ndarray:  # type: ignore[override]
         steady = looped(super().read(sample_rate), round(BUSY_S * sample_rate), sample_rate)
         samples = steady.copy()
         for clip, onset_s, ratio_db in self.sounds:
@@ -93,7 +93,7 @@ def announce(corpus: Corpus) -> None:
         if empty := [label for label in corpus.labels if not _count(data, label)]:
             raise InputError(f"{corpus.root}: the class {empty[0]!r} has no {name} events; add some, or remove it")
     if not (splits[0].distractors or splits[0].speech or splits[0].recordings or splits[0].mixtures):
-        log.warning("there is no distractors/ or speech/, so the detector may take any new sound for one of these")
+        log.warning("there is no distractors/ or speech/, so the detector may take everyday sounds for these")
 
 
 def _count(data: Split, label: str) -> int:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import librosa
 import numpy as np
@@ -23,7 +23,9 @@ NEGATIVES_PER_S, MAX_NEGATIVE_S = 0.55, 4.0
 NEW_NEGATIVES, RECENT = 12, 600
 MIN_EVENT_S = 0.2  # a point label, or a click, is taught as lasting this long
 KEPT_BYTES = 2 << 30  # nine hours of decoded audio; a larger corpus is read again as it is drawn
-LEVELS_DB = (-80, -12)  # of a whole example, against full scale
+LEVELS_DB = (-77, -12)  # of a whole example, against full scale
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class Mixer:
         self._negative = lru_cache(2 * RECENT)(self._make_negative)
         self._band_hz = librosa.mel_frequencies(recipe.front_end.bands + 2, fmax=self._rate / 2)[1:-1]
         self._classes = [label for label in labels if data.events.get(label)]
+        shares = {
+            "distractor": 0.55 * bool(data.distractors),
+            "speech": 0.17 * bool(data.speech),
+            "synthetic": 0.24 * recipe.made_up_negatives,
+            "target": 0.04 * (recipe.made_up_negatives and bool(self._classes)),
+        }
+        self._negative_shares = {kind: share for kind, share in shares.items() if share}
         self._recordings: list[Scene] = [*data.recordings, *(s for own in data.mixtures.values() for s in own)]
         with_label = ([s for s in self._recordings if any(e.label == label for e in s.events)] for label in labels)
         self._recordings_of = {label: own for label, own in zip(labels, with_label, strict=True) if own}
@@ -79,14 +88,14 @@ class Mixer:
             samples, events = self._background(rng), []
         # Recordings start and end, and devices go mute.
         first = rng.integers(self._n_samples // 4) if rng.random() < 0.1 and not events else 0
-        stop = self._n_samples - (rng.integers(self._n_samples // 3) if rng.random() < 0.2 and not events else 0)
+        stop = self._n_samples - (int(rng.integers(self._n_samples // 3)) if rng.random() < 0.2 and not events else 0)
 
         busyness = rng.choice([0.2, 1, 1.8]) / (2 if events else 1)
-        for _ in range(rng.poisson(busyness * NEGATIVES_PER_S * duration_s)):
+        for _ in range(rng.poisson(busyness * NEGATIVES_PER_S * sum(self._negative_shares.values()) * duration_s)):
             self._add_negative(rng, samples, self._negative(number * NEW_NEGATIVES + rng.integers(RECENT)), events)
         onset_s = first / self._rate + max(rng.uniform(-0.5, 4), 0)
         while self._classes and onset_s < stop / self._rate - 0.5:
-            label = self._classes[rng.integers(len(self._classes))]
+            label = _pick(rng, self._classes)
             events.append(self._add_event(rng, samples, label, onset_s, stop))
             overlaps = rng.random() < 0.1
             onset_s = rng.uniform(onset_s, events[-1].offset) if overlaps else events[-1].offset + rng.uniform(0.7, 4)
@@ -119,11 +128,11 @@ class Mixer:
         speed = augment.draw_speed(rng, EVENT_SPEED)
         length_s = speed * self._n_samples / self._rate
         if self._recordings_of and rng.random() < 0.6:
-            label, own = list(self._recordings_of.items())[rng.integers(len(self._recordings_of))]
-            scene = own[rng.integers(len(own))]
+            label, own = _pick(rng, list(self._recordings_of.items()))
+            scene = _pick(rng, own)
             start_s = rng.choice([e.onset for e in scene.events if e.label == label]) - rng.uniform(0, 0.8) * length_s
         else:
-            scene = self._recordings[rng.integers(len(self._recordings))]
+            scene = _pick(rng, self._recordings)
             start_s = rng.uniform(0, max(scene.duration_s - length_s, 0))
         start_s = max(start_s, 0)
         cut = scene.render(self._rate)[int(start_s * self._rate) :][: int(length_s * self._rate)]
@@ -138,21 +147,21 @@ class Mixer:
     def _make_negative(self, key: int) -> np.ndarray:
         """A distractor, some speech, a synthetic sound, or a target at a speed that makes it something else."""
         rng, data = np.random.default_rng([self._recipe.seed, key, 1]), self._data
-        kind, duration_s = rng.random(), rng.uniform(1, MAX_NEGATIVE_S)
-        if kind < 0.55 and data.distractors:
+        kinds, shares = zip(*self._negative_shares.items(), strict=True)
+        kind, duration_s = rng.choice(kinds, p=np.array(shares) / sum(shares)), rng.uniform(1, MAX_NEGATIVE_S)
+        if kind == "distractor":
             sound = self._cut(rng, data.distractors, duration_s, augment.draw_speed(rng, OTHER_SPEED))
-        elif kind < 0.72 and data.speech:
+        elif kind == "speech":  # leaning towards higher voices
             sound = self._cut(rng, data.speech, duration_s, 1.2 * augment.draw_speed(rng, OTHER_SPEED))
-        elif kind > 0.96 and self._classes:
-            clips = data.events[self._classes[rng.integers(len(self._classes))]]
-            sound = self._cut(rng, clips, duration_s, rng.uniform(2.5, 4))
+        elif kind == "target":
+            sound = self._cut(rng, data.events[_pick(rng, self._classes)], duration_s, rng.uniform(2.5, 4))
         else:
             sound = synthetic.sound(rng, self._rate)[: int(duration_s * self._rate)]
         return augment.elsewhere(rng, np.pad(sound, (0, 2)), self._rate)
 
     def _add_negative(self, rng: Rng, samples: np.ndarray, sound: np.ndarray, recorded: list[Event]) -> None:
         """As loud as an event might be, unless it would bury a recorded one."""
-        start = rng.integers(-len(sound) // 2, self._n_samples - 1)
+        start = int(rng.integers(-len(sound) // 2, self._n_samples - 1))
         under = samples[max(start, 0) :][: len(sound) + min(start, 0)]
         buries = any(e.onset < (start + len(sound)) / self._rate and start / self._rate < e.offset for e in recorded)
         ratio_db = rng.uniform(-15, 0) if buries else _draw_ratio_db(rng)
@@ -161,10 +170,10 @@ class Mixer:
     def _add_event(self, rng: Rng, samples: np.ndarray, label: str, onset_s: float, stop: int) -> Event:
         """Its level is set against all that sounds under it, as in the challenge."""
         clips = self._data.events[label]
-        dry = self._read(clips[rng.integers(len(clips))])[: self._n_samples]
+        dry = self._read(_pick(rng, clips))[: self._n_samples]
         dry = augment.faster(dry, augment.draw_speed(rng, EVENT_SPEED))
         if rng.random() < 0.2:  # two at once make a sound that the corpus lacks
-            second = self._read(clips[rng.integers(len(clips))])[: len(dry)]
+            second = self._read(_pick(rng, clips))[: len(dry)]
             dry = dry + np.pad(second, (0, len(dry) - len(second))) * (rng.uniform(0.3, 1) * _rms(dry) / _rms(second))
         sound, under = augment.elsewhere(rng, dry, self._rate), samples[int(onset_s * self._rate) : stop]
         gain = 10 ** (_draw_ratio_db(rng) / 20) * max(_rms(under[: len(dry)]), 0.1) / _rms(sound[: len(dry)])
@@ -172,7 +181,7 @@ class Mixer:
         return Event(onset_s, onset_s + min(len(dry), len(under)) / self._rate, label)
 
     def _cut(self, rng: Rng, clips: Sequence[Clip], duration_s: float, speed: float) -> np.ndarray:
-        whole = self._read(clips[rng.integers(len(clips))])
+        whole = self._read(_pick(rng, clips))
         length = math.ceil(speed * duration_s * self._rate) + 2
         return augment.faster(whole[rng.integers(max(len(whole) - length, 0) + 1) :][:length], speed)
 
@@ -183,6 +192,10 @@ class Mixer:
             frames = frame_span(event._replace(offset=max(event.offset, event.onset + MIN_EVENT_S)), spectrum.hop_s)
             targets[self._recipe.delay_frames :][frames, 0, self._labels.index(event.label)] = 1
         return targets
+
+
+def _pick(rng: Rng, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def _draw_ratio_db(rng: Rng) -> float:

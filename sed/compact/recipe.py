@@ -36,6 +36,7 @@ class Recipe:
         )
     )
     epoch_batches: Positive = 250
+    made_up_negatives: bool = True  # synthetic tunes and chirps, and the targets themselves at three times the speed
 
     # Decoding. Only the threshold is tuned for each class.
     sustain: Share = 0.1

@@ -19,7 +19,7 @@ def sound(rng: Rng, sample_rate: int) -> np.ndarray:
         * _voice(rng, n_samples, sample_rate, _spread(rng, 110, 1500), _spread(rng, 0.1, 2), sweep_octaves)
         for _ in range(rng.integers(1, 4))
     ]
-    return np.sum(voices, axis=0, dtype=np.float32)
+    return np.array(voices, np.float32).sum(axis=0)
 
 
 def _voice(

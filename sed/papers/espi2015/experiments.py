@@ -37,6 +37,10 @@ BALANCED_PART = tuple(
     for shift, pooling in enumerate(LEVELS[3])
     for i in range(3)
 )
+TABLE2_CNNS = (Cnn(30, 9, 40, 1, 1), Cnn(30, 9, 20, 1, 2), Cnn(30, 5, 20, 1, 2))
+LONG_RUN_CNN = TABLE2_CNNS[1]  # the one with the fewest weights
+# Long runs of frames share the most work, which is what lets one core finish in two hours.
+LONG_RUN = {"epochs": 500, "learning_rate": 3e-4, "batch_frames": 3840, "run_frames": 60}
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,11 @@ class Experiments:
 
     def cnns(self, settings: Sequence[Cnn], changes: dict[str, Any] | None = None) -> list[Trained]:
         return self._train({str(cnn): self._recipe(CNN, cnn._asdict() | (changes or {})) for cnn in settings})
+
+    def long_run(self) -> Trained:
+        """One of Table 2's CNNs after the paper's 500 epochs, unless the budget is `smoke`."""
+        changes = {f"schedule.{name}": value for name, value in LONG_RUN.items()}
+        return self.cnns([LONG_RUN_CNN], changes if self.budget_name == "laptop" else {})[0]
 
     def score(self, networks: Sequence[Trained]) -> clear.Scores:
         """One network's test scores or, for several, those of their merge."""
