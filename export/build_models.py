@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MODELS = Path(__file__).resolve().parents[1] / "models"
 NAMES = ("compact", "wang2017", "espi2015")
 MAX_ESPI_WEIGHTS = 4_900_000  # one byte each, and room for the rest of a 5 MB file
-ESPI_EPOCHS = 40
+ESPI_SCHEDULE = {"schedule.epochs": 40, "schedule.learning_rate": 1e-3}
 
 
 def best_small_cnn(corpus: "Corpus") -> dict[str, Any]:
@@ -39,7 +39,7 @@ def build(name: str, audio: Path, folder: Path) -> None:
     location = Location(str(audio / ("office" if name == "espi2015" else "rare")), speech=speech)
     corpus = location.load()
     if name == "espi2015":
-        run = runs.train("espi2015-cnn", location, folder, best_small_cnn(corpus) | {"schedule.epochs": ESPI_EPOCHS})
+        run = runs.train("espi2015-cnn", location, folder, best_small_cnn(corpus) | ESPI_SCHEDULE)
         print(evaluate(run, corpus, brief=True))
     else:
         run = runs.train(name, location, folder)

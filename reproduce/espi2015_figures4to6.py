@@ -12,13 +12,11 @@ from sed.tables import printable
 
 
 def figures(experiments: Experiments) -> Result:
-    from sed.papers.espi2015.network import build
     from sed.training.frontend import FrontEnd
 
     [cnn] = experiments.cnns([Cnn(patch_frames=30, filter_size=5, filters=10, pool_bins=1, pool_frames=1)])
     recipe, (normalise, _, convolution, *_) = cnn.trial.recipe, cnn.trial.network().layers
-    untrained = build(len(experiments.corpus.labels), recipe.front_end.bands, recipe).layers[2]
-    filters, starts = (np.moveaxis(layer.kernel.numpy()[:, :, 0], -1, 0) for layer in (convolution, untrained))
+    filters = np.moveaxis(convolution.kernel.numpy()[:, :, 0], -1, 0)
 
     rows = {"filter": [None, *filters]}  # each picture is (time, frequency)
     for label, samples in experiments.examples("phone", "applause").items():
@@ -40,7 +38,7 @@ def figures(experiments: Experiments) -> Result:
                 "Top: the filters. Below: a patch and each filter's response. Time runs right, frequency up."
             )
 
-    kept = [np.corrcoef(end.ravel(), start.ravel())[0, 1] for end, start in zip(filters, starts, strict=True)]
+    kept = cnn.filter_correlations()
     table = pd.DataFrame({"filter": range(1, len(kept) + 1), "correlation_with_its_start": kept})
     return Result(
         "Espi et al., Figures 4 to 6: the filters", experiments.protocol, table, experiments.runs([cnn]), plot

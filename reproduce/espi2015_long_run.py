@@ -14,7 +14,9 @@ def long_run(experiments: Experiments) -> Result:
     history = cnn.trial.history
     title = f"Espi et al.: {len(history.epochs)} epochs of one CNN, whatever the budget cuts elsewhere"
     plot = partial(learning_curves, {cnn.trial.name: history})
-    return Result(title, experiments.protocol, pd.DataFrame(history.epochs), experiments.runs([cnn]), plot)
+    kept = cnn.filter_correlations()
+    runs = experiments.runs([cnn]).assign(least_filter_correlation=min(kept), most_filter_correlation=max(kept))
+    return Result(title, experiments.protocol, pd.DataFrame(history.epochs), runs, plot)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,15 @@ def test_detect_and_score_give_the_figures_of_the_model_card(sedlite, real_audio
 
 
 @pytest.mark.slow
+def test_the_espi_card_gives_what_evaluate_does(sedlite, real_audio):
+    [scores] = json.loads(sedlite("evaluate", "espi2015", real_audio / "office", "--json").out)["scores"]
+    [row] = [line for line in (ROOT / "models/espi2015.md").read_text().splitlines() if line.startswith("| this file")]
+    measured = [scores[f"{name}_percent"] for name in ("frame_score", "aed_acc", "event_f", "aed_er")]
+    # Processors round int8 a little differently.
+    np.testing.assert_allclose(measured, [float(cell) for cell in row.split("|")[2:-1]], atol=0.7)
+
+
+@pytest.mark.slow
 def test_the_padding_at_a_recordings_ends_raises_no_event(real_audio):
     """Where the middle of a background is quiet, so is a recording cut from it."""
     detector, cuts = Detector("wang2017"), 0

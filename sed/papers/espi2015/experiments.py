@@ -92,6 +92,15 @@ class Trained(NamedTuple):
     trial: Trial
     outcome: Outcome
 
+    def filter_correlations(self) -> list[float]:
+        """Section 6.2: how like its random start each of a CNN's filters still is."""
+        from sed.papers.espi2015.network import build
+
+        recipe = self.trial.recipe
+        networks = build(len(self.trial.corpus.labels), recipe.front_end.bands, recipe), self.trial.network()
+        starts, ends = (network.layers[2].kernel.numpy().reshape(-1, recipe.filters).T for network in networks)
+        return [float(np.corrcoef(start, end)[0, 1]) for start, end in zip(starts, ends, strict=True)]
+
 
 def decoded(trial: Trial) -> Outcome:
     """Tune the network's HMM on validation data, then decode the test data with it."""

@@ -55,9 +55,12 @@ def cost(recipe: Recipe, member: str, corpus: Corpus) -> Cost:
         channels = (channels - recipe.filter_size + 1) // recipe.pool_bins * recipe.filters
     first, rest = channels * recipe.hidden_units[0], sum(a * b for a, b in pairwise(recipe.hidden_units))
     per_epoch = train if recipe.all_conditions else train / staged.CONDITIONS
-    # Shared between neighbours, the first dense layer costs about what six of its frames would alone.
-    multiplies = 3 * recipe.schedule.epochs * (min(frames, 6) * first + rest)
-    multiplies += 6 * recipe.pretraining.epochs * (2 * frames * first + rest)
+    # Shared between neighbours, the first dense layer costs 1.5 multiplies for each frame of a run and its context.
+    shared = 1.5 * (recipe.schedule.run_frames + recipe.patch_frames) / recipe.schedule.run_frames
+    multiplies = 3.0 * recipe.schedule.epochs * (min(frames, shared) * first + rest)
+    pretraining = recipe.pretraining
+    share = min((pretraining.max_batches or per_epoch) * pretraining.batch_size / per_epoch, 1)
+    multiplies += 6 * share * pretraining.epochs * (2 * frames * first + rest)
     return Cost(
         per_epoch * multiplies, 4 * (frames * first + rest), {spectrum: 4 * spectrum.bands * (train + sum(others))}
     )
