@@ -13,7 +13,7 @@ def long_run(experiments: Experiments) -> Result:
     cnn = experiments.long_run()
     history = cnn.trial.history
     title = f"Espi et al.: {len(history.epochs)} epochs of one CNN, whatever the budget cuts elsewhere"
-    plot = partial(learning_curves, {cnn.trial.name: history})
+    plot = partial(learning_curves, {"CNN, with the epoch that is kept": history})
     kept = cnn.filter_correlations()
     runs = experiments.runs([cnn]).assign(least_filter_correlation=min(kept), most_filter_correlation=max(kept))
     return Result(title, experiments.protocol, pd.DataFrame(history.epochs), runs, plot)

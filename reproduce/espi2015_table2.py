@@ -13,9 +13,7 @@ def table2(experiments: Experiments) -> Result:
     # In the order of the published rows, and then one of our own.
     systems = {f"{best.trial.name} (validation's best)": [best]}
     systems |= {f"multi-resolution, {patch_frames} frames": group for patch_frames, group in dnns.items()}
-    for cnn, trained in zip(TABLE2_CNNS, experiments.cnns(TABLE2_CNNS), strict=True):
-        filters = f"{cnn.filters} filters of {cnn.filter_size}x{cnn.filter_size}"
-        systems[f"CNN, {cnn.patch_frames} frames, {filters}, pooling {cnn.pool_bins}x{cnn.pool_frames}"] = [trained]
+    systems |= {cnn.trial.name: [cnn] for cnn in experiments.cnns(TABLE2_CNNS)}
     systems["the best DNN without pretraining"] = experiments.dnns(
         recipe.patch_frames, [recipe.front_end.frame_ms], pretrained=False
     )

@@ -91,5 +91,5 @@ def learning_curves(histories: Mapping[str, "History"], path: Path) -> None:
                 epochs, values = zip(*((e.epoch, getattr(e, measure)) for e in history.epochs), strict=True)
                 lines += panel.plot(epochs, values, marker="o", markevery=[history.best().epoch - 1])
             panel.set(xlabel="epoch", title="training loss" if measure == "loss" else measure.replace("_", " "))
-            panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+            panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         panels[0].legend(lines, [printable(name) for name in histories])

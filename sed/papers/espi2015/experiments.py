@@ -28,6 +28,10 @@ class Cnn(NamedTuple):
     pool_bins: int
     pool_frames: int
 
+    def __str__(self) -> str:
+        filters = f"{self.filters} filters of {self.filter_size}x{self.filter_size}"
+        return f"CNN, {self.patch_frames} frames, {filters}, pooling {self.pool_bins}x{self.pool_frames}"
+
 
 LEVELS = ((10, 20, 30), (5, 7, 9), (10, 20, 40), ((1, 1), (2, 1), (1, 2), (2, 2)))
 GRID = tuple(Cnn(patch, size, filters, *pooling) for patch, size, filters, pooling in product(*LEVELS))
