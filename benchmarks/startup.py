@@ -22,7 +22,7 @@ if __name__ == "__main__":
         clip = Path(folder) / "clip.wav"
         soundfile.write(clip, np.random.default_rng(0).normal(0, 0.003, 30 * 44_100), 44_100, "PCM_24")
         commands = [
-            [str(Path(sys.executable).with_name("sedlite")), "detect", str(clip)],
+            [str(Path(sys.executable).with_name("sedlite")), "detect", str(clip), "--model", "wang2017"],
             [sys.executable, "-c", "import tensorflow"],
         ]
         detect_s, import_s = map(

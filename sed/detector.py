@@ -17,7 +17,7 @@ from sed.events import Event, frame_time_s
 
 log = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "wang2017"
+DEFAULT_MODEL = "compact"
 MAX_CALL_FRAMES = 128  # enough to hide Python's share, few enough for the tensors to stay in the cache
 
 Audio = str | PathLike[str] | tuple[np.ndarray, int]
@@ -34,7 +34,7 @@ class Update(NamedTuple):
 class Detector:
     """Finds events with a shipped model, by name, or with an exported file. Threads may share one.
 
-    >>> Detector("wang2017").detect("night.wav")  # doctest: +SKIP
+    >>> Detector("compact").detect("night.wav")  # doctest: +SKIP
     [Event(onset=12.4, offset=15.06, label='babycry')]
     """
 

@@ -80,6 +80,13 @@ def test_on_tut_replicas(reproduce, tmp_path, build):
 
 
 @pytest.mark.slow
+def test_the_compact_detector_stands_beside_both_papers(reproduce, corpus):
+    table = reproduce("compact_comparison", "--rare", corpus.root).set_index("measure")
+    assert {"AED-acc", "error rate: backgrounds, one event, 30 dB quieter"} < set(table.index)
+    assert table.notna().all(axis=None) and table.compact["kilobytes"] < table.baseline["kilobytes"]
+
+
+@pytest.mark.slow
 def test_on_a_dcase_2016_replica(reproduce, tmp_path):
     table = reproduce("espi2015_table3", replicas.dcase2016(tmp_path / "2016"))
     assert table.event_class.tolist() == ["doorslam", "keys", "phone", "all"]

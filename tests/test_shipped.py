@@ -10,6 +10,9 @@ import pytest
 
 from sed import Detector, audio, modelfile
 from sed.corpora.loading import load
+from sed.corpora.mixing import Mixing, mixtures
+from sed.metrics import dcase
+from sed.tflite import graph, runtimes
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,6 +41,24 @@ def test_detect_and_score_give_the_figures_of_the_model_card(sedlite, real_audio
         )
         scores = json.loads(sedlite("score", tmp_path / f"{label}.tsv", tmp_path / "found", "--json").out)
         assert f"| {label} | {scores['error_rate']:.3f} | {scores['f_score']:.3f} |" in card
+
+
+def test_the_default_model_fits_a_board():
+    content = modelfile.locate(Detector().name).read_bytes()
+    info = modelfile.read_info(content, "the default")
+    assert len(content) <= 256_000 and (info.delay_frames + 1 + info.decoding.delay_frames) * info.hop_s <= 1
+    assert graph.multiplies_per_frame(graph.unpack(content)) / info.hop_s <= 25e6
+    if runtimes.has_micro():
+        assert runtimes.micro_scores(content, np.zeros((1, info.hop_samples), np.float32))[1] <= 64_000
+
+
+@pytest.mark.slow
+def test_the_default_model_hears_real_gunshots_at_any_level(real_audio):
+    scenes = mixtures(load(real_audio / "rare"), "validation", "gunshot", Mixing(validation=60))
+    truth, detector = {scene.name: scene.events for scene in scenes}, Detector(classes=["gunshot"])
+    for gain in (10, 1, 0.03):
+        found = {scene.name: detector.detect((gain * scene.render(16_000), 16_000)) for scene in scenes}
+        assert dcase.event_scores(truth, found).pooled.error_rate <= 0.6
 
 
 @pytest.mark.slow
@@ -74,4 +95,4 @@ def test_the_wheel_detects_in_a_base_install(clip_file, tmp_path):
     assert not any(heavy in installed for heavy in ("tensorflow", "keras", "librosa"))
     for name in modelfile.shipped_models():
         assert run("env/bin/python", "-m", "sed", "detect", clip_file, "--model", name).startswith("filename\tonset")
-    assert run("env/bin/sedlite", "detect", clip_file).count("\n") >= 2
+    assert run("env/bin/sedlite", "detect", clip_file, "--model", "wang2017").count("\n") >= 2
