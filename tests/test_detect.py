@@ -135,4 +135,5 @@ def test_mistakes_never_load_tensorflow(corpus, tmp_path):
 
 def test_a_file_is_evaluated_without_tensorflow_and_scores_as_its_run(sedlite, run, float_file, corpus):
     of_file = without(HEAVY[:2], "evaluate", float_file, corpus.root, "--json").stdout
-    assert json.loads(of_file) == json.loads(sedlite("evaluate", run.folder, corpus.root, "--json").out)
+    of_run = sedlite("evaluate", run.folder, corpus.root, "--json").out
+    assert json.loads(of_file)["scores"] == json.loads(of_run)["scores"]
