@@ -1,6 +1,6 @@
 """The recipes by name, and their settings as JSON. Nothing here imports TensorFlow until `method` is called."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
@@ -51,7 +51,7 @@ def for_corpus(recipe: AnyRecipe, corpus: Corpus) -> AnyRecipe:
 
 def settings(recipe: Recipe) -> dict[str, Any]:
     """Every setting, as it would be read from JSON."""
-    return msgspec.json.decode(msgspec.json.encode(recipe))
+    return msgspec.json.decode(msgspec.json.encode(asdict(recipe)))  # by itself, msgspec omits unset defaults
 
 
 def from_settings(recipe_type: type[AnyRecipe], values: dict[str, Any]) -> AnyRecipe:

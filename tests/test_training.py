@@ -10,6 +10,7 @@ from conftest import assert_refused
 from filelock import FileLock
 
 from sed import InputError, recipes
+from sed.cli.demo import SETTINGS
 from sed.corpora.mixing import mixtures
 from sed.evaluation import evaluate
 from sed.papers.wang2017 import method, network
@@ -170,3 +171,11 @@ def test_a_newer_run_format_is_named(run, tmp_path):
     (copy / "run.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(InputError, match="newer run format"):
         runs.Run(copy)
+
+
+def test_a_run_that_lacks_a_later_setting_is_still_the_same_run(run, corpus, tmp_path):
+    path = shutil.copytree(run.folder, tmp_path / "run") / runs.MANIFEST_FILE
+    manifest = json.loads(path.read_text())
+    del manifest["settings"]["schedule"]["anneal"], manifest["distractors_fingerprint"]
+    path.write_text(json.dumps(manifest))
+    assert runs.train("wang2017", corpus.root, path.parent, SETTINGS).recipe == run.recipe
