@@ -11,11 +11,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from sed.decoding.runs import RunTracker, Span
+from sed.decoding.threshold import Frames
 
 log = logging.getLogger(__name__)
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
-Frames = Annotated[int, Meta(ge=0, le=30_000)]
 
 
 class PeakRule(Struct, frozen=True):

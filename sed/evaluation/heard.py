@@ -59,8 +59,8 @@ class Heard:
         decode = own.one_event if one_event else lambda column: own.stream().push(column, last=True)
         return [to_events(decode(scores[:, index : index + 1]), [label], self.info.hop_s) for scores in self.scores]
 
-    def match(self, threshold: float | None = None, *, one_event: bool = False) -> list[alarms.Matching]:
-        return list(map(alarms.match, self.references, self.detect(self.label, threshold, one_event=one_event)))
+    def match(self, threshold: float | None = None) -> list[alarms.Matching]:
+        return list(map(alarms.match, self.references, self.detect(self.label, threshold)))
 
     @cached_property
     def streamed(self) -> list[alarms.Matching]:
