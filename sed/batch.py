@@ -4,13 +4,13 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Lock
 
 import msgspec
 
+from sed import threads
 from sed.audio import find_audio
 from sed.errors import InputError
 from sed.events import Event
@@ -52,14 +52,9 @@ def run(detect: Detect, paths: Sequence[Path], *, parallel: bool = True) -> Gene
             log.error("%s: %s", path, error.strerror)
         return None
 
-    if not parallel or len(paths) == 1:
-        yield from zip(paths, map(attempt, paths), strict=True)
-        return
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))  # decoding and LiteRT release the GIL
-    try:
-        yield from zip(paths, pool.map(attempt, paths), strict=True)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results = threads.in_order(attempt, paths) if parallel and len(paths) > 1 else (attempt(path) for path in paths)
+    with closing(results):
+        yield from zip(paths, results, strict=True)
 
 
 class Journal:

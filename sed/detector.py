@@ -1,16 +1,15 @@
 """A .tflite file -> events: all that a board needs. Neither TensorFlow nor Keras is imported."""
 
 import logging
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sed import audio, modelfile
+from sed import audio, litert, modelfile
 from sed.audio.conditioning import as_float, check_format, check_samples
 from sed.errors import InputError
 from sed.events import Event, frame_time_s
@@ -18,7 +17,6 @@ from sed.events import Event, frame_time_s
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "compact"
-MAX_CALL_FRAMES = 128  # enough to hide Python's share, few enough for the tensors to stay in the cache
 
 Audio = str | PathLike[str] | tuple[np.ndarray, int]
 
@@ -46,12 +44,12 @@ class Detector:
         false_alarms_per_hour: float | None = None,
     ) -> None:
         self.name = "the model" if isinstance(model, bytes) else str(model)
-        self._content = model if isinstance(model, bytes) else modelfile.locate(model).read_bytes()
-        self.info = modelfile.read_info(self._content, self.name).at_false_alarms(false_alarms_per_hour)
+        content = model if isinstance(model, bytes) else modelfile.locate(model).read_bytes()
+        self.info = modelfile.read_info(content, self.name).at_false_alarms(false_alarms_per_hour)
         self.classes = self.info.labels if classes is None else tuple(classes)
         if unknown := [label for label in self.classes if label not in self.info.labels]:
             raise InputError(f"{self.name} has no class {unknown[0]!r}; it knows {', '.join(self.info.labels)}")
-        self._per_thread = threading.local()
+        self.graph = litert.Graph(content, self.info, self.name)
 
     def detect(self, recording: Audio, *, one_event: bool = False) -> list[Event]:
         """The events in a file or in `(samples, sample_rate)`, in order of onset.
@@ -64,7 +62,7 @@ class Detector:
 
     def scores(self, recording: Audio) -> np.ndarray:
         """(frames, columns) probabilities. Row t belongs to the time `t * info.hop_s`."""
-        return np.concatenate([update.scores for update in self.updates(recording, decode=False)])
+        return np.concatenate([update.scores for update in self.updates(recording)])
 
     def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
         """Decode the result of `scores`."""
@@ -74,7 +72,7 @@ class Detector:
         """Start a live recording of mono samples, at the model's rate unless another is given."""
         return Stream(self, self.info.sample_rate if sample_rate is None else sample_rate)
 
-    def updates(self, recording: Audio, *, decode: bool = True) -> Iterator[Update]:
+    def updates(self, recording: Audio) -> Iterator[Update]:
         """Stream a whole recording, for its scores and events in constant memory."""
         opened = (
             nullcontext(audio.open_array(*recording))
@@ -82,31 +80,17 @@ class Detector:
             else audio.open_file(Path(recording))
         )
         with opened as source:
-            stream = Stream(self, source.sample_rate, name=source.name, decode=decode)
+            stream = Stream(self, source.sample_rate, recording=source.name)
             yield from map(stream.push, source.blocks())
             yield stream.finish()
-
-    def run(self, hops: np.ndarray, state: dict[str, np.ndarray]) -> np.ndarray:
-        """One call of the graph: (frames, hop) samples -> delayed scores. `state` is updated in place."""
-        try:
-            if not hasattr(self._per_thread, "runner"):
-                self._per_thread.runner = self._load()
-            outputs = self._per_thread.runner(samples=hops, **state)
-            state.update({tensor.input: outputs[tensor.output] for tensor in self.info.states})
-            return outputs["scores"].reshape(len(hops), len(self.info.columns))
-        except (ValueError, RuntimeError, KeyError) as error:
-            raise InputError(f"{self.name}: LiteRT cannot run this file ({error})") from error
-
-    def _load(self) -> Any:
-        from ai_edge_litert.interpreter import Interpreter
-
-        return Interpreter(model_content=self._content, num_threads=1).get_signature_runner()
 
 
 class Stream:
     """One recording in progress. Any way of cutting it into blocks gives the scores and events of the whole."""
 
-    def __init__(self, detector: Detector, sample_rate: int, *, name: str = "the stream", decode: bool = True) -> None:
+    def __init__(self, detector: Detector, sample_rate: int, *, recording: str | None = None) -> None:
+        """A `recording`, given by name, is there to be read whole, so its scores may come late."""
+        name = recording or "the stream"
         check_format(name, sample_rate, 1)
         info = detector.info
         if sample_rate < 0.9 * info.sample_rate:
@@ -116,8 +100,9 @@ class Stream:
             )
         self._detector, self._name, self._sample_rate = detector, name, sample_rate
         self._conditioner = audio.Conditioner(sample_rate, info.sample_rate)
-        self._decoder = info.decoding.stream() if decode else None
-        self._state = {tensor.input: np.zeros(tensor.shape, np.float32) for tensor in info.states}
+        self._decoder = info.decoding.stream()
+        self._runner = (litert.InSegments if recording else litert.AtOnce)(detector.graph)
+        self._before_start = info.delay_frames  # the first scores belong to no frame
         self._part_hop = np.zeros(0, np.float32)
         self._samples_in = self._hops_in = 0
         self._finished = False
@@ -142,7 +127,7 @@ class Stream:
         info = self._detector.info
         scores = self._score(self._conditioner.push(samples, last=last), last=last)
         update = Update(scores, [], [])
-        for label_index, start, stop in self._decoder.push(scores, last=last) if self._decoder else []:
+        for label_index, start, stop in self._decoder.push(scores, last=last) if len(scores) or last else []:
             label, onset_s = info.labels[label_index], frame_time_s(start, info.hop_s)
             if label not in self._detector.classes:
                 continue
@@ -161,10 +146,7 @@ class Stream:
             samples = np.pad(samples, (0, n_hops * info.hop_samples - len(samples)))
         hops = samples[: n_hops * info.hop_samples].reshape(n_hops, info.hop_samples)
         self._part_hop = samples[hops.size :]
-        blocks = [
-            self._detector.run(hops[start : start + MAX_CALL_FRAMES], self._state)
-            for start in range(0, n_hops, MAX_CALL_FRAMES)
-        ]
-        before_start = max(info.delay_frames - self._hops_in, 0)
         self._hops_in += n_hops
-        return np.concatenate([np.zeros((0, len(info.columns)), np.float32), *blocks])[before_start:]
+        scores = np.concatenate([np.zeros((0, len(info.columns)), np.float32), *self._runner.push(hops, last=last)])
+        early, self._before_start = self._before_start, max(self._before_start - len(scores), 0)
+        return scores[early:]

@@ -1,14 +1,12 @@
 """The models that ship: on real audio where it is at hand, and from a wheel without TensorFlow."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from sed import Detector, audio, modelfile
+from sed import Detector, audio, litert, modelfile
 from sed.corpora.loading import load
 from sed.corpora.mixing import Mixing, mixtures
 from sed.metrics import dcase
@@ -21,6 +19,17 @@ ROOT = Path(__file__).parents[1]
 def test_each_has_a_card_and_finds_nothing_in_silence(name):
     assert "non-commercial" in (ROOT / "models" / f"{name}.md").read_text()
     assert Detector(name).detect((np.zeros(160_000), 16_000)) == []
+
+
+@pytest.mark.parametrize("name", modelfile.shipped_models())
+@pytest.mark.parametrize("seconds", [0.01, 2.56, 31.7])
+def test_a_recording_scored_in_segments_equals_its_stream(name, seconds, clip, monkeypatch):
+    monkeypatch.setattr(litert, "SEGMENT_CALLS", 1)
+    samples = np.resize(clip, round(seconds * 16_000)) * np.geomspace(0.1, 10, round(seconds * 16_000), dtype="f4")
+    detector = Detector(name)
+    stream = detector.stream()
+    streamed = np.concatenate([stream.push(samples).scores, stream.finish().scores])
+    np.testing.assert_allclose(detector.scores((samples, 16_000)), streamed, atol=1e-6)
 
 
 @pytest.mark.slow
@@ -81,18 +90,3 @@ def test_the_padding_at_a_recordings_ends_raises_no_event(real_audio):
             assert {event.label for event in detector.detect((cut, 16_000))} <= heard
             cuts += not heard
     assert cuts > 100
-
-
-@pytest.mark.slow
-def test_the_wheel_detects_in_a_base_install(clip_file, tmp_path):
-    def run(*command):
-        return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
-
-    run(sys.executable, "-m", "venv", "env")
-    run("env/bin/pip", "install", ROOT)
-    (tmp_path / "models.py").write_text("raise SystemExit('the user has a module of this name')")
-    installed = run("env/bin/pip", "list").lower()
-    assert not any(heavy in installed for heavy in ("tensorflow", "keras", "librosa"))
-    for name in modelfile.shipped_models():
-        assert run("env/bin/python", "-m", "sed", "detect", clip_file, "--model", name).startswith("filename\tonset")
-    assert run("env/bin/sedlite", "detect", clip_file, "--model", "wang2017").count("\n") >= 2

@@ -22,7 +22,7 @@ def as_float(samples: np.ndarray) -> np.ndarray:
     """Float32 samples from -1 to 1, from floats or from 16- or 32-bit PCM."""
     samples = np.asarray(samples)
     if samples.dtype in (np.int16, np.int32):
-        return samples.astype(np.float32) / -np.iinfo(samples.dtype).min
+        return np.multiply(samples, -1 / np.iinfo(samples.dtype).min, dtype=np.float32)
     if samples.dtype.kind != "f":
         raise InputError(f"samples must be floats, int16 or int32, not {samples.dtype}")
     return samples.astype(np.float32, copy=False)
@@ -73,12 +73,12 @@ class OffsetRemover:
         self._past: np.ndarray | None = None  # (SPAN_CHUNKS + 1, 2): each chunk's mean and deviation
 
     def push(self, samples: np.ndarray, *, last: bool = False) -> np.ndarray:
-        held = np.concatenate([self._held, samples])
+        held = np.concatenate([self._held, samples]) if len(self._held) else samples
         whole = len(held) // self._chunk
         moments = _moments(held[: whole * self._chunk].reshape(whole, self._chunk))
         if self._past is None:
             if not len(held) or (whole < self.OPENING_CHUNKS and not last):
-                self._held = held
+                self._held = held.copy()
                 return held[:0]
             opening = moments[: self.OPENING_CHUNKS] if whole else _moments(held[None])
             self._past = np.tile(np.sort(opening, axis=0)[(len(opening) - 1) // 2], (self.SPAN_CHUNKS + 1, 1))
@@ -89,7 +89,7 @@ class OffsetRemover:
         if offsets.any():  # ramps between the edges: a step would be a click
             chunk, within = np.divmod(np.arange(self._sent, len(held)), self._chunk)
             out = out - (offsets[chunk] + np.diff(offsets)[chunk] * (within / self._chunk)).astype(np.float32)
-        self._past, self._held = past[whole:], held[whole * self._chunk :]
+        self._past, self._held = past[whole:], held[whole * self._chunk :].copy()  # the caller may reuse it
         self._sent = len(self._held)
         return out
 

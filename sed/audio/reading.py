@@ -14,7 +14,8 @@ from sed.audio.conditioning import ChannelMixer, Conditioner, as_float, check_fo
 from sed.audio.unfinished_wav import reopened_if_unfinished
 from sed.errors import InputError
 
-BLOCK_SAMPLES = 1 << 16
+BLOCK_SAMPLES = 1 << 16  # also how finely `ChannelMixer` sees a channel come alive
+MONO_BLOCK_SAMPLES = 1 << 18
 SOUNDFILE_SUFFIXES = {".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"} | {
     ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nist",
 }  # fmt: skip
@@ -69,6 +70,10 @@ def _unless_absent(error: OSError) -> None:
         raise error
 
 
+def _block_samples(channels: int) -> int:
+    return MONO_BLOCK_SAMPLES if channels == 1 else BLOCK_SAMPLES
+
+
 def open_array(samples: np.ndarray, sample_rate: int) -> Source:
     """An array of shape (samples,) or (samples, channels), cut as a file would be."""
     samples = as_float(samples)
@@ -76,7 +81,8 @@ def open_array(samples: np.ndarray, sample_rate: int) -> Source:
         raise InputError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
     columns = samples[:, None] if samples.ndim == 1 else samples
     check_format("the array of (samples, channels)", sample_rate, columns.shape[1])
-    blocks = (columns[start : start + BLOCK_SAMPLES] for start in range(0, len(columns), BLOCK_SAMPLES))
+    step = _block_samples(columns.shape[1])
+    blocks = (columns[start : start + step] for start in range(0, len(columns), step))
     return Source("the array", int(sample_rate), columns.shape[1], len(columns) / sample_rate, blocks)
 
 
@@ -112,9 +118,10 @@ class _ForwardFile(soundfile.SoundFile):
 @contextmanager
 def _open_soundfile(path: Path, start_s: float, end_s: float | None) -> Iterator[Source]:
     def blocks(file: soundfile.SoundFile, left: int) -> Iterator[np.ndarray]:
-        while len(block := file.read(min(BLOCK_SAMPLES, left), dtype="float32", always_2d=True)):
+        dtype = "int16" if file.subtype == "PCM_16" else "float32"  # NumPy converts several times faster
+        while len(block := file.read(min(_block_samples(file.channels), left), dtype=dtype, always_2d=True)):
             left -= len(block)
-            yield block
+            yield as_float(block)
 
     try:
         with reopened_if_unfinished(path) as readable, _ForwardFile(readable) as file:

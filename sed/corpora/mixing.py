@@ -84,7 +84,8 @@ def as_24_bit(samples: np.ndarray) -> np.ndarray:
     """Scale down what would clip, and round as the challenge's files are: memory and disk then agree exactly."""
     steps = np.float32(2**23)
     scaled = samples * (steps / max(samples.max(), -samples.min(), np.float32(1)))
-    return np.minimum(np.rint(scaled, out=scaled), steps - 1, out=scaled) / steps
+    np.minimum(np.rint(scaled, out=scaled), steps - 1, out=scaled)
+    return np.multiply(scaled, 1 / steps, out=scaled)
 
 
 def looped(samples: np.ndarray, n_samples: int, sample_rate: int) -> np.ndarray:

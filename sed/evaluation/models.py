@@ -1,15 +1,13 @@
 """What can be scored, and what scoring it gives."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
-from sed import tables
+from sed import tables, threads
 from sed.corpora.corpus import Scene
 from sed.detector import Detector
 from sed.modelfile import ModelInfo
@@ -46,5 +44,4 @@ class FileModel:
 
     def score_scenes(self, scenes: Sequence[Scene]) -> list[np.ndarray]:
         rate = self.info.sample_rate
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(lambda scene: self._detector.scores((scene.render(rate), rate)), scenes))
+        return list(threads.in_order(lambda scene: self._detector.scores((scene.render(rate), rate)), scenes))

@@ -1,10 +1,10 @@
 """Scenes -> one array of features on disk, computed once and then memory-mapped."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache as memoised
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 from filelock import FileLock
 
-from sed import audio, cache, files
+from sed import audio, cache, files, threads
 from sed.corpora.corpus import Scene
 from sed.events import frame_count, frame_span
 from sed.training.frontend import FrontEnd
@@ -21,7 +21,7 @@ from sed.training.settings import Spectrum
 
 log = logging.getLogger(__name__)
 
-BLOCK_FRAMES = 512  # one shape for XLA to compile
+BLOCK_FRAMES, STEP_FRAMES = 1536, 32  # one shape for XLA to compile, worked through in steps that fit the cache
 MARGIN_STEP = 16  # margins are multiples of this, so that all contexts up to 33 frames share their features
 
 
@@ -91,25 +91,37 @@ def front_end(spectrum: Spectrum) -> FrontEnd:
 
 @memoised
 def _compiled(spectrum: Spectrum) -> Any:
-    return tf.function(front_end(spectrum).from_hops, jit_compile=True, autograph=False)
+    """A block of hops, and how many steps of it are wanted -> (steps, STEP_FRAMES, bands)."""
+    layer, step_shape = front_end(spectrum), (STEP_FRAMES + 2 * spectrum.reach_hops - 1, spectrum.hop_samples)
+
+    def block(hops: tf.Tensor, n_steps: tf.Tensor) -> tf.Tensor:
+        def step(i: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+            return i + 1, done.write(i, layer.from_hops(tf.slice(hops, (i * STEP_FRAMES, 0), step_shape)))
+
+        empty = tf.TensorArray(tf.float32, BLOCK_FRAMES // STEP_FRAMES, element_shape=(STEP_FRAMES, spectrum.bands))
+        return tf.while_loop(lambda i, _: i < n_steps, step, (0, empty))[1].stack()
+
+    return tf.function(block, jit_compile=True, autograph=False)
+
+
+def _of_scene(scene: Scene, spectrum: Spectrum, margin: int) -> np.ndarray:
+    """(margin + frames + margin, bands)"""
+    samples = audio.condition(scene.render(spectrum.sample_rate), spectrum.sample_rate)
+    n_rows, overlap = frame_count(len(samples), spectrum.hop_samples) + 2 * margin, 2 * spectrum.reach_hops - 1
+    hops = np.zeros((-(-n_rows // BLOCK_FRAMES) * BLOCK_FRAMES + overlap, spectrum.hop_samples), np.float32)
+    hops[margin + spectrum.reach_hops :].reshape(-1)[: len(samples)] = samples
+    blocks = []
+    for row in range(0, n_rows, BLOCK_FRAMES):
+        n_steps = np.array(-(-min(n_rows - row, BLOCK_FRAMES) // STEP_FRAMES), np.int32)
+        blocks.append(_compiled(spectrum)(hops[row : row + BLOCK_FRAMES + overlap], n_steps).numpy())
+    return np.concatenate(blocks).reshape(-1, spectrum.bands)[:n_rows]
 
 
 def _compute(scenes: Sequence[Scene], spectrum: Spectrum, margin: int, path: Path) -> list[int]:
-    hop, span = spectrum.hop_samples, 2 * spectrum.reach_hops
     lengths = []
-
-    def blocks() -> Iterator[tuple[np.ndarray, int]]:
-        for scene in scenes:
-            samples = audio.condition(scene.render(spectrum.sample_rate), spectrum.sample_rate)
-            lengths.append(frame_count(len(samples), hop))
-            n_rows = lengths[-1] + 2 * margin
-            hops = np.zeros((-(-n_rows // BLOCK_FRAMES) * BLOCK_FRAMES + span - 1, hop), np.float32)
-            hops[margin + spectrum.reach_hops :].reshape(-1)[: len(samples)] = samples
-            for row in range(0, n_rows, BLOCK_FRAMES):
-                yield hops[row : row + BLOCK_FRAMES + span - 1], min(BLOCK_FRAMES, n_rows - row)
-
     files.remove_drafts(path.parent)
     with files.replacing(path) as draft, draft.open("wb") as file:
-        for hops, n_rows in blocks():
-            file.write(_compiled(spectrum)(hops).numpy()[:n_rows])
+        for values in threads.in_order(partial(_of_scene, spectrum=spectrum, margin=margin), scenes):
+            file.write(values.data)
+            lengths.append(len(values) - 2 * margin)
     return lengths
