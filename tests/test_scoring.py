@@ -43,6 +43,21 @@ def test_cutting_at_gaps_changes_no_count(seed):
     assert ours.f_score == pytest.approx(expected["f_measure"]["f_measure"])
 
 
+EVENTS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 12), st.sampled_from("abc")), min_size=1, max_size=6)
+
+
+@given(st.lists(st.tuples(EVENTS, EVENTS), min_size=1, max_size=3), st.sampled_from([1.0, 0.3]))
+def test_segment_counts_equal_sed_evals(files, segment_s):
+    files = [[[Event((at + 1) / 4, (at + 1 + n) / 4, label) for at, n, label in side] for side in two] for two in files]
+    direct = sed_eval.sound_event.SegmentBasedMetrics(list("abc"), time_resolution=segment_s)
+    for two in files:
+        direct.evaluate(*([{"onset": a, "offset": b, "event_label": c} for a, b, c in side] for side in two))
+    ours = dcase.segment_scores(*(dict(enumerate(side)) for side in zip(*files, strict=True)), segment_s=segment_s)
+    assert ours.pooled == dcase.Counts(*(direct.overall[key] for key in ("Nref", "Nsys", "Ntp", "S")))
+    for label, counts in ours.classes.items():
+        assert counts == dcase.Counts(*(direct.class_wise[label][key] for key in ("Nref", "Nsys", "Ntp")))
+
+
 def test_a_class_that_is_never_predicted_stays_in_the_average(score):
     found = score("a.wav|1|2|A\na.wav|5|6|C", "a.wav|1|2|A").json
     assert (found["class_average"]["f_score"], found["f_score"]) == pytest.approx((0.5, 2 / 3))

@@ -1,14 +1,17 @@
-"""The DCASE scores, counted by sed_eval.
+"""The DCASE scores, as sed_eval defines them. It also does the matching of events.
 
 Both tables must name the same recordings and spell labels alike: `pairing.pair` sees to that for label files.
 Every rate derives from the counts, and is defined even when a table is empty.
 """
 
+import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from sed.events import Event, Table
 
@@ -88,20 +91,37 @@ def event_protocol(collar_s: float = COLLAR_S) -> str:
 
 def event_scores(reference: Table, estimate: Table, *, collar_s: float = COLLAR_S) -> Scores:
     """One-to-one matches of onsets that have the same label and lie within the collar."""
-    metric = sound_event.EventBasedMetrics(_labels(reference, estimate), t_collar=collar_s, evaluate_offset=False)
+    labels = _labels(reference, estimate)
+    metric = sound_event.EventBasedMetrics(list(map(_tagged, labels)), t_collar=collar_s, evaluate_offset=False)
     for name in reference:
         for references, detections in _clusters(reference[name], estimate[name], collar_s):
             metric.evaluate(_rows(references), _rows(detections))
-    return _scores(metric, event_protocol(collar_s), substitutions="Nsubs")
+
+    def counts(totals: dict[str, float]) -> Counts:
+        return Counts(*(int(totals.get(key, 0)) for key in ("Nref", "Nsys", "Ntp", "Nsubs")))
+
+    classes = {label: counts(metric.class_wise[_tagged(label)]) for label in labels}
+    return Scores(event_protocol(collar_s), counts(metric.overall), classes)
 
 
 def segment_scores(reference: Table, estimate: Table, *, segment_s: float = SEGMENT_S) -> Scores:
-    """Which labels are active in each segment."""
-    metric = sound_event.SegmentBasedMetrics(_labels(reference, estimate), time_resolution=segment_s)
+    """Which labels are active in each segment. These are sed_eval's counts, without its Python loop over segments."""
+    rows = {label: row for row, label in enumerate(_labels(reference, estimate))}
+    totals, substitutions = np.zeros((3, len(rows)), int), 0
     for name in reference:
-        if reference[name] or estimate[name]:
-            metric.evaluate(_rows(reference[name]), _rows(estimate[name]))
-    return _scores(metric, f"segment-based (sed_eval), {segment_s:g} s segments", substitutions="S")
+        sides = reference[name], estimate[name]
+        end_s = max((event.offset for events in sides for event in events), default=0)
+        active = np.zeros((3, len(rows), math.ceil(end_s / segment_s)), bool)  # in the reference, the estimate, both
+        for side, events in enumerate(sides):
+            for onset, offset, label in events:
+                active[side, rows[label], math.floor(onset / segment_s) : math.ceil(offset / segment_s)] = True
+        active[2] = active[0] & active[1]
+        totals += active.sum(axis=2)
+        references, detections, hits = active.sum(axis=1)
+        substitutions += int((np.minimum(references, detections) - hits).sum())
+    classes = {label: Counts(*totals[:, row].tolist()) for label, row in rows.items()}
+    pooled = replace(Counts(*totals.sum(axis=1).tolist()), substitutions=substitutions)
+    return Scores(f"segment-based, {segment_s:g} s segments", pooled, classes)
 
 
 def _clusters(references: list[Event], detections: list[Event], collar_s: float) -> Iterator[tuple[list[Event], ...]]:
@@ -119,7 +139,7 @@ def _clusters(references: list[Event], detections: list[Event], collar_s: float)
 
 
 def _labels(*tables: Table) -> list[str]:
-    return sorted({_tagged(event.label) for table in tables for events in table.values() for event in events})
+    return sorted({event.label for table in tables for events in table.values() for event in events})
 
 
 def _tagged(label: str) -> str:
@@ -129,10 +149,3 @@ def _tagged(label: str) -> str:
 
 def _rows(events: list[Event]) -> list[dict[str, Any]]:
     return [{"onset": event.onset, "offset": event.offset, "event_label": _tagged(event.label)} for event in events]
-
-
-def _scores(metric: Any, protocol: str, *, substitutions: str) -> Scores:
-    def counts(totals: dict[str, float]) -> Counts:
-        return Counts(*(int(totals.get(key, 0)) for key in ("Nref", "Nsys", "Ntp", substitutions)))
-
-    return Scores(protocol, counts(metric.overall), {tag[1:-1]: counts(c) for tag, c in metric.class_wise.items()})
