@@ -21,6 +21,7 @@ from sed.papers.espi2015.rbm import RBM
 from sed.papers.espi2015.recipe import CNN, DNN, MULTIRES, Pretraining
 from sed.tflite.export import export
 from sed.training import kernels, runs, sliding
+from sed.training.scorer import DIRECT
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -123,7 +124,9 @@ def test_shared_work_gives_the_outputs_and_gradients_of_patch_by_patch(
     expected = with_gradients(lambda: model(patches))
     for ours, theirs in zip(shared(), expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
-    np.testing.assert_allclose(tf.nn.softmax(sliding.logits(model, tf.constant(frames))), expected[0], atol=1e-6)
+    np.testing.assert_allclose(
+        tf.nn.softmax(sliding.logits(model, tf.constant(frames), DIRECT)), expected[0], atol=1e-6
+    )
 
 
 def test_scenes_follow_their_rule(corpus):

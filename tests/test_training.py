@@ -18,6 +18,7 @@ from sed.papers.wang2017.recipe import BASELINE, WANG2017
 from sed.training import datasets, kernels, runs, sliding
 from sed.training.checkpoint import Checkpoint
 from sed.training.history import History
+from sed.training.scorer import DIRECT
 from sed.training.settings import Schedule
 from sed.training.windows import WindowTrainer
 
@@ -67,7 +68,9 @@ def test_the_trainer_makes_the_updates_of_plain_keras(recipe, context):
 def test_sliding_equals_window_by_window():
     model, values = network.build(7), np.random.default_rng(0).normal(size=(50, 40)).astype("float32")
     windows = np.stack([values[t : t + 7] for t in range(44)])
-    np.testing.assert_allclose(sliding.scores(model, tf.constant(values), -10.0), model(windows)[:, 1:], atol=1e-6)
+    np.testing.assert_allclose(
+        sliding.scores(model, tf.constant(values), -10.0, DIRECT), model(windows)[:, 1:], atol=1e-6
+    )
 
 
 def test_dropout_drops_independently_at_its_rate():

@@ -14,6 +14,22 @@ from sed.training.inference import Predictor
 from sed.training.settings import Spectrum
 
 
+def _convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
+    # Not a dilated Conv1D: that converts to shape arithmetic which TFLite Micro cannot run.
+    # Single taps stay convolutions too: in int8, TFLite Micro and LiteRT round those alike, but not dense layers.
+    _, channels, units = kernel.shape
+    image = tf.reshape(x, (x.shape[0], -1, 1, channels))
+    out = tf.nn.conv2d(image, kernel[:, None], strides=1, padding="VALID", dilations=[dilation, 1])
+    return tf.reshape(out, (x.shape[0], -1, units))
+
+
+DIRECT = sliding.Operations(  # one TFLite operator each
+    _convolve,
+    filter_bank=lambda images, filters: tf.nn.conv2d(images, filters, strides=1, padding="VALID"),
+    max_pool=lambda x, frames, bins: tf.nn.max_pool2d(x, (frames, bins), (1, bins), "VALID"),
+)
+
+
 class Scorer(keras.Model):
     """(batch, samples) -> (batch, frames, columns) probabilities; `step` does the same a few hops at a time."""
 
@@ -83,7 +99,7 @@ class WindowScorer(Scorer):
         for network, i in zip(self.networks, self._input_of, strict=True):
             context = sliding.context_frames(network)
             own = by_front_end[i][self._before - context // 2 : ((context - 1) // 2 - self._after) or None]
-            scores.append(sliding.scores(network, own, self.front_ends[i].log_floor))
+            scores.append(sliding.scores(network, own, self.front_ends[i].log_floor, DIRECT))
         return tf.concat(scores, axis=1), new_state
 
     def score_scenes(self, scenes: Sequence[Scene]) -> list[np.ndarray]:

@@ -5,20 +5,21 @@ convolution need be computed only once along time, and its first dense layer bec
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
-import tensorflow as tf
-from keras import layers
+from keras import layers, ops
+
+Tensor = Any  # of whichever backend Keras runs on
 
 
 class Operations(NamedTuple):
-    """The three that have a faster form under XLA, in `kernels.FAST`."""
+    """The three whose best form depends on where they run: `products.PORTABLE`, `kernels.FAST`, `scorer.DIRECT`."""
 
     # (batch, time, channels), a (taps, channels, units) kernel and a dilation -> (batch, fewer times, units)
-    convolve: Callable[[tf.Tensor, tf.Tensor, int], tf.Tensor]
-    filter_bank: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
-    max_pool: Callable[[tf.Tensor, int, int], tf.Tensor]
+    convolve: Callable[[Tensor, Tensor, int], Tensor]
+    filter_bank: Callable[[Tensor, Tensor], Tensor]  # (batch, time, bins, 1) and a Conv2D's kernel, without padding
+    max_pool: Callable[[Tensor, int, int], Tensor]  # over frames and bins, with a stride only in bins
 
 
 def context_frames(network: keras.Model) -> int:
@@ -26,42 +27,22 @@ def context_frames(network: keras.Model) -> int:
     return network.input_shape[1]
 
 
-def direct_convolution(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
-    # Not a dilated Conv1D: that converts to shape arithmetic which TFLite Micro cannot run.
-    # Single taps stay convolutions too: in int8, TFLite Micro and LiteRT round those alike, but not dense layers.
-    _, channels, units = kernel.shape
-    image = tf.reshape(x, (x.shape[0], -1, 1, channels))
-    out = tf.nn.conv2d(image, kernel[:, None], strides=1, padding="VALID", dilations=[dilation, 1])
-    return tf.reshape(out, (x.shape[0], -1, units))
-
-
-def direct_filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
-    return tf.nn.conv2d(images, filters, strides=1, padding="VALID")
-
-
-def direct_max_pool(x: tf.Tensor, frames: int, bins: int) -> tf.Tensor:
-    return tf.nn.max_pool2d(x, (frames, bins), (1, bins), "VALID")
-
-
-DIRECT = Operations(direct_convolution, direct_filter_bank, direct_max_pool)
-
-
 def logits(
     network: keras.Model,
-    features: tf.Tensor,
-    using: Operations = DIRECT,
+    features: Tensor,
+    using: Operations,
     *,
-    dropout: Callable[[tf.Tensor, float], tf.Tensor] | None = None,
-) -> tf.Tensor:
+    dropout: Callable[[Tensor, float], Tensor] | None = None,
+) -> Tensor:
     """(batch, frames + context - 1, bands) -> (batch * frames, classes + 1), with the background first."""
     normalise, *stack, output = network.layers
     x, dilation, unused = normalise(features), 1, 0
-    with tf.name_scope("network"):  # the exporter quantises this scope; the tiny output layer gains nothing by it
+    with keras.name_scope("network"):  # the exporter quantises this scope; the tiny output layer gains nothing by it
         for layer in stack:
             if isinstance(layer, layers.Reshape):
-                x = tf.reshape(x, (x.shape[0], -1, x.shape[-1], 1))
+                x = ops.reshape(x, (x.shape[0], -1, x.shape[-1], 1))
             elif isinstance(layer, layers.Conv2D):
-                x = layer.activation(tf.nn.bias_add(using.filter_bank(x, layer.kernel), layer.bias))
+                x = layer.activation(using.filter_bank(x, layer.kernel) + layer.bias)
             elif isinstance(layer, layers.MaxPooling2D):
                 # Pooling at every step in time gives both phases; each window then takes every other one.
                 dilation, bins = layer.pool_size
@@ -69,25 +50,25 @@ def logits(
                 x = using.max_pool(x, dilation, bins)
             elif isinstance(layer, layers.Flatten):
                 channels = layer.output.shape[1] // layer.input.shape[1]
-                x = tf.reshape(x[:, :-unused] if unused else x, (features.shape[0], -1, channels))
+                x = ops.reshape(x[:, :-unused] if unused else x, (features.shape[0], -1, channels))
             elif isinstance(layer, layers.Dropout):
                 x = dropout(x, layer.rate) if dropout and layer.rate else x
             elif isinstance(layer, layers.Dense):
-                kernel = tf.reshape(layer.kernel, (-1, x.shape[-1], layer.units))  # several taps only after Flatten
-                x, dilation = layer.activation(tf.nn.bias_add(using.convolve(x, kernel, dilation), layer.bias)), 1
+                kernel = ops.reshape(layer.kernel, (-1, x.shape[-1], layer.units))  # several taps only after Flatten
+                x, dilation = layer.activation(using.convolve(x, kernel, dilation) + layer.bias), 1
             else:
                 raise TypeError(f"no sliding form of {type(layer).__name__}")
-    x = tf.nn.bias_add(tf.matmul(tf.reshape(x, (-1, x.shape[-1])), output.kernel), output.bias)
-    return x if x.shape[-1] > 1 else tf.pad(x, [[0, 0], [1, 0]])  # a sigmoid is a softmax against zero
+    x = ops.reshape(x, (-1, x.shape[-1])) @ output.kernel + output.bias
+    return x if x.shape[-1] > 1 else ops.pad(x, [[0, 0], [1, 0]])  # a sigmoid is a softmax against zero
 
 
-def scores(network: keras.Model, features: tf.Tensor, log_floor: float, using: Operations = DIRECT) -> tf.Tensor:
+def scores(network: keras.Model, features: Tensor, log_floor: float, using: Operations) -> Tensor:
     """(frames + context - 1, bands) -> (frames, classes) probabilities, which are zero where the frame is silent.
 
     No network has been taught what digital silence is, so it is not asked.
     """
-    probabilities = tf.nn.softmax(logits(network, tf.reshape(features, (1, -1, features.shape[1])), using))[:, 1:]
+    probabilities = ops.softmax(logits(network, ops.reshape(features, (1, -1, features.shape[1])), using))[:, 1:]
     before = context_frames(network) // 2
     own_frames = features[before : (before + 1 - context_frames(network)) or None]
-    height = tf.matmul(own_frames - log_floor, tf.ones((features.shape[1], 1)))
-    return probabilities * tf.minimum(tf.nn.relu(height - 0.01), 1.0)
+    height = (own_frames - log_floor) @ ops.ones((features.shape[1], 1))
+    return probabilities * ops.minimum(ops.relu(height - 0.01), 1.0)
