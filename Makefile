@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow lint
+.PHONY: setup demo test test-slow lint bench
 
 setup: .venv/installed
 
@@ -18,6 +18,12 @@ test: setup
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+bench: setup
+	$(BIN)/pip install --quiet torch==2.13.0 'setuptools<81'
+	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.largest_cnn
 
 lint: setup
 	$(BIN)/ruff check .
