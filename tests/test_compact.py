@@ -48,7 +48,26 @@ def test_peak_decoding_equals_its_definition_however_the_scores_are_cut(scores, 
     spans = [span for block in np.array_split(scores, n_blocks) for span in decoder.push(block)]
     assert spans + decoder.push(scores[:0], last=True) == [s for e in expected for s in (e._replace(stop=None), e)]
     best = sorted(expected, key=lambda span: -scores[span.start : span.stop].max())[:1]
-    assert decoding.one_event(scores) == best
+    for one, span in zip(decoding.one_event(scores), best, strict=True):
+        assert span.start <= one.start <= span.start + scores[span.start : span.stop].argmax() and one.stop == span.stop
+
+
+@pytest.mark.parametrize(
+    ("peaks", "found"),
+    [
+        ([0.3], True),
+        ([0.3, 0.12], False),
+        ([0.3, 0.05], True),
+        ([0.6, 0.4], False),
+        ([0.6, 0.55], True),
+        ([0.11], False),
+    ],
+)
+def test_a_clips_threshold_follows_its_clutter_but_not_its_other_events(peaks, found):
+    scores = np.zeros((500, 1))
+    scores[100 : 100 + 200 * len(peaks) : 200, 0] = peaks
+    decoding = PeakDecoding((PeakRule(0.5, 0.1, 10, 0, usual_clutter=0.15),))
+    assert decoding.one_event(scores) == [Span(0, 100, 101)] * found
 
 
 @pytest.mark.parametrize(("per_hour", "threshold"), [(100, 0.2), (9, 0.4), (5, 0.8), (0, 0.8)])
@@ -68,7 +87,8 @@ def test_matching_counts_what_sed_eval_does(references, detections):
 def test_the_convolution_equals_keras_own(shape):
     layer, x = CausalConv(5, linear=True, **shape), np.random.default_rng(0).normal(size=(2, 20, 8, 3)).astype("f4")
     ours, padded = layer(x), np.pad(x, [(0, 0), (layer.past_frames, 0), (0, 0), (0, 0)])
-    plain = keras.ops.conv(padded, layer.kernel, (1, layer.stride_bins), dilation_rate=(layer.dilation, 1))
+    kernel = layer.kernel.numpy().reshape(layer.frames, layer.bins, 3, 5)
+    plain = keras.ops.conv(padded, kernel, (1, layer.stride_bins), dilation_rate=(layer.dilation, 1))
     np.testing.assert_allclose(ours, plain / np.sqrt(1 + layer.normalise.epsilon), atol=1e-5)
 
 
@@ -76,7 +96,8 @@ def test_streaming_gives_the_networks_scores_at_any_gain(clip):
     model, rng = network.build(3, COMPACT), np.random.default_rng(0)
     model.set_weights([weight * rng.uniform(0.8, 1.2, weight.shape) + 0.02 for weight in model.get_weights()])
     scorer, whole = method.scorer(COMPACT, {"compact": model}), model(front_end(COMPACT.front_end)(clip[None]))
-    expected = whole.numpy()[0, COMPACT.delay_frames :, 0]
+    sounding, starting = np.split(whole.numpy()[0, COMPACT.delay_frames :, 0], 2, axis=1)
+    expected = (sounding + 3 * starting) / 4
     assert np.ptp(expected) > 0.01
     for scores in (scorer._score(clip), scorer(clip[None])[0], scorer._score(30 * clip)):
         np.testing.assert_allclose(scores[: len(expected)], expected, atol=1e-4)

@@ -66,6 +66,20 @@ def test_training_killed_again_and_again_ends_as_if_it_had_not_been(corpus, tmp_
     assert not list(tmp_path.glob("b/networks/*/.*"))
 
 
+def test_a_killed_compact_run_ends_as_if_it_had_not_been(corpus, tmp_path):
+    small = ["epoch_batches=6", "spectral_channels=[4,4,4]", "dilations=[]", "mixing.validation=2", "schedule.epochs=4"]
+    whole, parts = (
+        [*SEDLITE, "train", "compact", corpus.root, "--out", tmp_path / name, *(f"--set={s}" for s in small)]
+        for name in "ab"
+    )
+    finish(whole)
+    assert kill(parts, after_line="epoch 2, loss", delay_s=0)
+    assert "resuming after epoch" in finish(parts)
+    expected, resumed = Run(tmp_path / "a"), Run(tmp_path / "b")
+    np.testing.assert_equal(resumed.networks["compact"].get_weights(), expected.networks["compact"].get_weights())
+    assert resumed.decoding == expected.decoding
+
+
 def test_a_killed_sweep_leaves_no_worker_behind_and_resumes(corpus, tmp_path, monkeypatch):
     script = Path(__file__).parents[1] / "reproduce/wang2017_table4.py"
     command = [sys.executable, script, corpus.root, "--budget", "smoke", "--jobs", 2, "--out", tmp_path]

@@ -5,6 +5,7 @@ recording that function pads with zeros; in an exported file it reads the state.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import keras
@@ -53,6 +54,42 @@ class Foreground(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("sedlite")
+class Blind(keras.layers.Layer):
+    """In training, hides a random stretch of each example's bins or channels, so that no few of them decide."""
+
+    def __init__(self, widest_share: float, axis: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.widest_share, self.axis, self.seeds = widest_share, axis, keras.random.SeedGenerator(0)
+
+    def call(self, x: Any, training: bool = False) -> Any:
+        if not training:
+            return x
+        centre, width = ops.unstack(keras.random.uniform((2, x.shape[0], 1, 1, 1), seed=self.seeds))
+        place = ops.reshape(ops.linspace(0, 1, x.shape[self.axis], endpoint=False), (-1, *[1] * (3 - self.axis)))
+        return x * ops.cast(ops.abs(place - centre) >= width * self.widest_share / 2, "float32")
+
+    def stream(self, x: Any, past: Past) -> Any:
+        return x
+
+    def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return shape
+
+
+@keras.saving.register_keras_serializable("sedlite")
+class Strongest(keras.layers.Layer):
+    """Each channel's highest value over the bins: what sounds, whatever its pitch."""
+
+    def call(self, x: Any) -> Any:
+        return reduce(ops.maximum, ops.split(x, x.shape[2], axis=2))  # XLA fuses this gradient, unlike pooling's
+
+    def stream(self, x: Any, past: Past) -> Any:
+        return tf.nn.max_pool2d(x, (1, x.shape[2]), 1, "VALID")
+
+    def compute_output_shape(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return *shape[:2], 1, shape[3]
+
+
+@keras.saving.register_keras_serializable("sedlite")
 class CausalConv(keras.layers.Layer):
     """A convolution over past frames and neighbouring bins, batch normalisation, and a ReLU6 unless `linear`."""
 
@@ -75,7 +112,7 @@ class CausalConv(keras.layers.Layer):
 
     def build(self, shape: tuple[int, ...]) -> None:
         initializer = keras.initializers.HeNormal(self.seed)
-        self.kernel = self.add_weight((self.frames, self.bins, shape[-1], self.channels), initializer)
+        self.kernel = self.add_weight((self.frames * self.bins * shape[-1], self.channels), initializer)
         self.normalise.build((None, self.channels))
 
     def call(self, x: Any, training: bool = False) -> Any:
@@ -85,7 +122,7 @@ class CausalConv(keras.layers.Layer):
         starts = range(0, bins - self.bins + 1, self.stride_bins)
         x = ops.concatenate([x[:, :, j : j + starts[-1] + 1 : self.stride_bins] for j in range(self.bins)], -1)
         x = ops.concatenate([x[:, i : i + length] for i in range(0, self.past_frames + 1, self.dilation)], -1)
-        x = ops.reshape(x, (-1, x.shape[-1])) @ ops.reshape(self.kernel, (-1, self.channels))
+        x = ops.reshape(x, (-1, x.shape[-1])) @ self.kernel
         x = ops.reshape(self.normalise(x, training=training), (batch, length, -1, self.channels))
         return x if self.linear else ops.relu6(x)
 
@@ -94,7 +131,8 @@ class CausalConv(keras.layers.Layer):
         gamma, beta, mean, variance = self.normalise.weights
         scale = gamma * tf.math.rsqrt(variance + self.normalise.epsilon)
         x = past(x, self.past_frames) if self.past_frames else x
-        x = tf.nn.conv2d(x, self.kernel * scale, (1, self.stride_bins), "VALID", dilations=(self.dilation, 1))
+        kernel = tf.reshape(self.kernel * scale, (self.frames, self.bins, -1, self.channels))
+        x = tf.nn.conv2d(x, kernel, (1, self.stride_bins), "VALID", dilations=(self.dilation, 1))
         x = tf.nn.bias_add(x, beta - mean * scale)
         return x if self.linear else tf.nn.relu6(x)
 

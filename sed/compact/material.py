@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -25,6 +26,7 @@ def _prepared(data: Split) -> Split:
     return replace(data, events=events, busy=data.busy or _staged_busy(data))
 
 
+@cache  # training, tuning, evaluation and export each prepare the corpus
 def trimmed(clip: Clip) -> Clip:
     """Silence is 45 dB under the clip's peak or, in a noisy clip, near its noise floor and 20 dB under the peak."""
     samples = audible(clip, RATE)

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras import ops
 
 from sed.compact import material, network, tuning
+from sed.compact.layers import Blind
 from sed.compact.mixer import Mixer
 from sed.compact.recipe import Recipe
 from sed.compact.scorer import CausalScorer
@@ -18,6 +19,12 @@ from sed.training import trainer
 from sed.training.features import front_end
 
 VALIDATION_BATCHES = 16
+STARTING_WEIGHT = 3  # such frames are few, and they decide the score
+
+
+def loss(targets: Any, probabilities: Any) -> Any:
+    sounding, starting = ops.split(ops.binary_crossentropy(targets, probabilities), 2, axis=-1)
+    return ops.mean(sounding + STARTING_WEIGHT * starting, axis=-1)
 
 
 class Listener(keras.Model):
@@ -27,11 +34,16 @@ class Listener(keras.Model):
         super().__init__()
         self.front_end, self.network = front_end(recipe.front_end), model
         self.built = True
-        optimizer = trainer.adam(recipe.schedule, recipe.schedule.epochs * recipe.epoch_batches)
-        self.compile(optimizer, "binary_crossentropy", jit_compile=True)
+        # Muon takes the hidden layers' matrices, and leaves the rest to Adam.
+        rate = trainer.learning_rate(recipe.schedule, recipe.schedule.epochs * recipe.epoch_batches)
+        decays = {"weight_decay": recipe.weight_decay, "adam_weight_decay": None}
+        self.compile(keras.optimizers.Muon(rate, exclude_layers=["output"], **decays), loss, jit_compile=True)
         self.optimizer.build(model.trainable_variables)
 
     def call(self, inputs: tuple[Any, Any], training: bool = False) -> Any:
+        for index, layer in enumerate(self.network.layers):
+            if isinstance(layer, Blind):  # seeded by the update's number, it needs no state of its own to resume
+                layer.seeds.state.assign(ops.stack([ops.cast(self.optimizer.iterations, "int64"), index]))
         samples, colours = inputs
         log_mel, floor = self.front_end(samples), self.front_end.log_floor
         coloured = ops.where(log_mel > floor + 1e-4, ops.maximum(log_mel + colours, floor), floor)
@@ -61,8 +73,7 @@ def train(recipe: Recipe, member: str, corpus: Corpus, folder: Path) -> None:
         """The loss, and the wrong frames as a share of the frames that hold an event."""
         scores = np.concatenate([listener.predict_on_batch(batch[:2]) for batch in held])
         targets = np.concatenate([batch.targets for batch in held])
-        loss = ops.mean(keras.losses.binary_crossentropy(targets, scores))
-        return float(loss), float(np.sum((scores > 0.5) != targets) / max(targets.sum(), 1))
+        return float(ops.mean(loss(targets, scores))), float(np.sum((scores > 0.5) != targets) / max(targets.sum(), 1))
 
     def from_epoch(epoch: int) -> tuple[tf.data.Dataset, int]:
         per_epoch = recipe.epoch_batches

@@ -23,25 +23,28 @@ class Recipe:
 
     band_frames: Frames = 32  # the memory of each band's mean
     level_frames: Frames = 150  # and of the overall level
-    spectral_channels: tuple[Channels, ...] = (16, 32, 32)  # each of these layers halves the bins
+    spectral_channels: Annotated[tuple[Channels, ...], Meta(min_length=1)] = (16, 32, 64)  # each halves the bins
     channels: Channels = 64
     memory_channels: Channels = 32
     dilations: tuple[Annotated[int, Meta(ge=1, le=500)], ...] = (2, 4, 8, 16, 16)
-    delay_frames: Annotated[int, Meta(ge=0, le=500)] = 35  # how far past a frame the network hears before scoring it
+    delay_frames: Annotated[int, Meta(ge=0, le=500)] = 44  # how far past a frame the network hears before scoring it
 
     # A run of frames is one example.
     schedule: Schedule = field(
         default_factory=lambda: Schedule(
-            epochs=20, learning_rate=4e-3, anneal=True, batch_frames=8 * 384, run_frames=384, keep="last"
+            epochs=32, learning_rate=4e-3, anneal=True, batch_frames=8 * 384, run_frames=384, keep="last"
         )
     )
     epoch_batches: Positive = 250
-    made_up_negatives: bool = True  # synthetic tunes and chirps, and the targets themselves at three times the speed
+    weight_decay: Share = 0.05
+    blind_share: Share = 0.25  # at most this much of the bands, and of the channels, is hidden from each example
+    made_up_negatives: bool = True  # synthetic tunes and chirps, and the targets themselves far too fast or slow
 
     # Decoding. Only the threshold is tuned for each class.
     sustain: Share = 0.1
     gap_frames: Annotated[int, Meta(ge=0, le=30_000)] = 60
-    reach_frames: Annotated[int, Meta(ge=0, le=30_000)] = 14  # with the network's delay, an onset is known within 1 s
+    reach_frames: Annotated[int, Meta(ge=0, le=30_000)] = 4  # with the network's delay, an onset is known within 1 s
+    usual_clutter: Share = 0.15  # for whole clips; see `decoding.peak.clip_threshold`
 
     def __post_init__(self) -> None:
         if not self.front_end.mel_bands or self.front_end.mel_bands < 2 ** (len(self.spectral_channels) + 1) - 1:

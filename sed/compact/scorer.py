@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sed import audio
+from sed import audio, threads
 from sed.compact.layers import Past, silence_before
 from sed.corpora.corpus import Scene
 from sed.events import frame_count
@@ -18,6 +18,7 @@ from sed.training.scorer import Scorer
 from sed.training.settings import Spectrum
 
 BLOCK_FRAMES = 256
+STARTING_SHARE = 0.75  # of a score; the rest is for sounding. So an event opens with a peak, and a plateau sustains it
 
 
 class CausalScorer(Scorer):
@@ -58,14 +59,16 @@ class CausalScorer(Scorer):
         for depth, layer in enumerate(hidden):
             x = keras.tree.map_structure(lambda source: values[id(source)], layer.input)
             # The exporter quantises this scope. The features span too wide a range, so their first layer is outside.
-            with tf.name_scope("network") if depth > 1 else nullcontext():
+            with tf.name_scope("network") if depth > 2 else nullcontext():
                 values[id(layer.output)] = x[0] + x[1] if isinstance(layer, keras.layers.Add) else layer.stream(x, past)
         x = values[id(output.input)]
-        return tf.sigmoid(tf.nn.bias_add(tf.matmul(tf.reshape(x, (-1, x.shape[-1])), output.kernel), output.bias))
+        x = tf.sigmoid(tf.nn.bias_add(tf.matmul(tf.reshape(x, (-1, x.shape[-1])), output.kernel), output.bias))
+        return (1 - STARTING_SHARE) * x[:, : output.units // 2] + STARTING_SHARE * x[:, output.units // 2 :]
 
     def score_scenes(self, scenes: Sequence[Scene]) -> list[np.ndarray]:
         rate = self.front_end.spectrum.sample_rate
-        return [self._score(audio.condition(scene.render(rate), rate)) for scene in scenes]
+        self._score(np.zeros(0, np.float32))  # compiles once, before the threads start
+        return list(threads.in_order(lambda scene: self._score(audio.condition(scene.render(rate), rate)), scenes))
 
     def _score(self, samples: np.ndarray) -> np.ndarray:
         n_frames = frame_count(len(samples), self.hop_samples)

@@ -10,7 +10,6 @@ from sed.compact.recipe import Recipe
 from sed.corpora.corpus import Corpus
 from sed.decoding import PeakDecoding, PeakRule
 from sed.evaluation.heard import THRESHOLDS, Heard, hear, scene_sets
-from sed.metrics.alarms import overlap
 from sed.modelfile import ModelInfo
 from sed.training.scorer import Scorer
 
@@ -18,7 +17,8 @@ MIXTURES_PER_CLIP = 16  # half of them hold it; more would only repeat the same 
 
 
 def tune(recipe: Recipe, scorer: Scorer, corpus: Corpus) -> PeakDecoding:
-    rule, labels = PeakRule(0.5, recipe.sustain, recipe.gap_frames, recipe.reach_frames), corpus.labels
+    rule = PeakRule(0.5, recipe.sustain, recipe.gap_frames, recipe.reach_frames, usual_clutter=recipe.usual_clutter)
+    labels = corpus.labels
     timing = (recipe.front_end.sample_rate, scorer.hop_samples, scorer.delay_frames)
     info = ModelInfo(labels, *timing, PeakDecoding((rule,) * len(labels)), "compact", {})
     most_clips = max(map(len, corpus.splits["validation"].events.values()), default=0)
@@ -30,23 +30,14 @@ def tune(recipe: Recipe, scorer: Scorer, corpus: Corpus) -> PeakDecoding:
 def _tuned(rule: PeakRule, label: str, heard: list[Heard]) -> PeakRule:
     own = [one for one in heard if one.label == label]
     # Recordings hold all classes, but on its own mixtures a class would never meet the others.
-    others = [_with_events(one) for one in heard if one.label != label and one.condition == "backgrounds"]
+    others = [one for one in heard if one.label != label and one.condition == "backgrounds"]
     errors, rates = [], []
     for threshold in THRESHOLDS:
         matchings = [matching for one in own for matching in one.match(threshold)]
-        set_off = sum(
-            any(overlap(event, alarm) for event in events for alarm in found)
-            for one in others
-            for events, found in zip(one.references, one.detect(label, threshold), strict=True)
-        )
+        set_off = sum(sum(one.sets_off(label, threshold)) for one in others)
         errors.append(sum(matching.errors for matching in matchings) + set_off)
         rates.append(round(sum(len(matching.false) for matching in matchings) / sum(one.hours for one in own), 2))
     # The very lowest count is often luck, or one of a plateau of ties.
     near, far = (ndimage.gaussian_filter1d(np.array(errors, float), width, mode="nearest") for width in (1, 6))
     threshold = THRESHOLDS[np.lexsort([far, near.round(1)])[0]]
     return replace(rule, threshold=threshold, false_alarms=tuple(zip(THRESHOLDS, rates, strict=True)))
-
-
-def _with_events(heard: Heard) -> Heard:
-    kept = [index for index, events in enumerate(heard.references) if events]
-    return changed(heard, scenes=[heard.scenes[i] for i in kept], scores=[heard.scores[i] for i in kept])

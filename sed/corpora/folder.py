@@ -117,20 +117,29 @@ def _refuse_leaks(groups: dict[str, Groups]) -> None:
                 raise InputError(f"{first_path} and {clip.path} are the same file in two splits; remove one")
 
 
-def _split_off(train: Groups, present: Groups, split: str) -> Groups:
-    """Move out of `train` what `split` lacks altogether. Its own recordings stand in for isolated events."""
-    has_events = any("/" in name or name == "recordings" for name in present)
-    kinds = ["backgrounds", "speech"]
-    kinds += [] if has_events else [name for name in train if "/" in name]
-    optional = ["distractors"] if has_events else ["distractors", "recordings"]  # a few are all kept for training
-    kinds += [name for name in optional if len({item.source for item in train.get(name, [])}) >= len(SPLITS)]
-    lacking = {name: train[name] for name in train if name in kinds and name not in present}
+def _lacking(train: Groups, present: Groups) -> tuple[Groups, Groups]:
+    """The groups of `train` that a split has none of, and the recordings of each class that has no isolated clips."""
+    has_events = bool(_classes(present)) or "recordings" in present  # its own recordings stand in for isolated events
     only_recorded = {
         f"the recordings of {label!r}": own
         for label, own in recordings.by_label([] if has_events else train.get("recordings", [])).items()
-        if f"events/{label}" not in train
+        if label not in _classes(train)
     }
-    lacking |= {"recordings": train["recordings"]} if only_recorded else {}
+
+    def is_wanted(name: str) -> bool:
+        can_spare = len({item.source for item in train[name]}) >= len(SPLITS)  # a few are all kept for training
+        if name.startswith("events/"):
+            return not has_events
+        if name == "recordings":
+            return not has_events and (can_spare or bool(only_recorded))
+        return name in ("backgrounds", "speech") or (name == "distractors" and can_spare)
+
+    return {name: items for name, items in train.items() if name not in present and is_wanted(name)}, only_recorded
+
+
+def _split_off(train: Groups, present: Groups, split: str) -> Groups:
+    """Move out of `train` what `split` lacks altogether."""
+    lacking, only_recorded = _lacking(train, present)
     held = held_out_sources(only_recorded | lacking, split)
 
     def content(item: Clip | Recording) -> tuple[str, object]:

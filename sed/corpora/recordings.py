@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from sed import labels
-from sed.corpora.corpus import SPLITS, Clip, Recording
+from sed.corpora.corpus import SPLITS, Clip, Recording, Scene
 from sed.errors import InputError
 from sed.events import Event
 
 LABEL_ENDINGS = (".txt", ".tsv", ".csv", ".json", ".Table.1.selections.txt")
 PIECE_S, CLEARANCE_S = 15.0, 0.5  # a cut keeps this far from any event, unless that would double the piece
+
+Labelled = TypeVar("Labelled", bound=Scene)
 
 
 def read(clip: Clip, root: Path, label_map: dict[str, str]) -> Recording:
@@ -30,9 +33,9 @@ def read(clip: Clip, root: Path, label_map: dict[str, str]) -> Recording:
     return Recording(path.relative_to(root).as_posix(), replace(clip, keep_offset=True), events)
 
 
-def by_label(recordings: list[Recording]) -> dict[str, list[Recording]]:
+def by_label(recordings: list[Labelled]) -> dict[str, list[Labelled]]:
     """The recordings in which each label occurs."""
-    found: dict[str, list[Recording]] = {}
+    found: dict[str, list[Labelled]] = {}
     for recording in recordings:
         for label in sorted({event.label for event in recording.events}):
             found.setdefault(label, []).append(recording)

@@ -15,6 +15,9 @@ from sed.decoding.threshold import Frames
 
 log = logging.getLogger(__name__)
 
+MIN_CLUTTER = 0.025  # a silent clip does not make every murmur an event
+MARGIN_FRAMES = 25  # a run's own slopes are not clutter
+
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -26,6 +29,7 @@ class PeakRule(Struct, frozen=True):
     gap_frames: Frames  # runs this close are one
     reach_frames: Frames  # an onset is put at most this long before the moment that the threshold is passed
     false_alarms: tuple[tuple[Probability, float], ...] = ()  # rising thresholds, each with its validation rate an hour
+    usual_clutter: Probability = 0.0  # see `clip_threshold`; zero keeps the threshold fixed
 
 
 class PeakDecoding(Struct, frozen=True, tag_field="kind", tag="peak"):
@@ -49,10 +53,8 @@ class PeakDecoding(Struct, frozen=True, tag_field="kind", tag="peak"):
         return _Decoder(self.streaming)
 
     def one_event(self, scores: np.ndarray) -> list[Span]:
-        """Each class's event with the highest peak."""
-        whole = [span for span in self.stream().push(scores, last=True) if span.stop is not None]
-        by_peak = sorted(whole, key=lambda span: (scores[span.start : span.stop, span.label_index].max(), -span.start))
-        return list({span.label_index: span for span in by_peak}.values())
+        """Each class's highest run, if it stands out in this clip."""
+        return [span for index, rule in enumerate(self.streaming) for span in _best(scores[:, index], rule, index)]
 
     def of_one_class(self, label_index: int, threshold: float) -> "PeakDecoding":
         return PeakDecoding((replace(self.streaming[label_index], threshold=threshold),))
@@ -68,6 +70,31 @@ class PeakDecoding(Struct, frozen=True, tag_field="kind", tag="peak"):
                 log.warning("%s: the strictest threshold still gave %.1f false alarms an hour", label, rate)
             rules.append(replace(rule, threshold=threshold))
         return PeakDecoding(tuple(rules))
+
+
+def clip_threshold(rule: PeakRule, clutter: float) -> float:
+    """A dynamic threshold, as Wang & Li's is: its odds follow the highest score that is not an event's."""
+    if not rule.usual_clutter:
+        return rule.threshold
+    odds = rule.threshold * max(clutter, MIN_CLUTTER) / rule.usual_clutter
+    return odds / (odds + 1 - rule.threshold)
+
+
+def _best(scores: np.ndarray, rule: PeakRule, label_index: int) -> list[Span]:
+    scores, is_clutter = scores.astype(np.float64), np.ones(len(scores), bool)
+    spans = RunTracker(label_index, rule.gap_frames).push(scores > min(rule.sustain, rule.threshold), last=True)
+    runs = [(scores[start:stop].max(), start, stop) for _, start, stop in spans if stop is not None]
+    if not runs:
+        return []
+    peak, start, stop = max(runs, key=lambda run: run[0])
+    for height, first, end in runs:
+        if height > rule.threshold or first == start:
+            is_clutter[max(first - MARGIN_FRAMES, 0) : end + MARGIN_FRAMES] = False
+    threshold = clip_threshold(rule, scores[is_clutter].max(initial=0))
+    if peak <= threshold:
+        return []
+    passed = start + int(np.argmax(scores[start:stop] > max(threshold, peak / 2)))
+    return [Span(label_index, max(start, passed - rule.reach_frames), stop)]
 
 
 class _Decoder:

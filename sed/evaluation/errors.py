@@ -36,12 +36,7 @@ def cross_triggers(heard: list[Heard]) -> pd.DataFrame:
     for one in (one for one in heard if one.condition != "busy"):
         row: dict[str, Any] = {"condition": one.condition, "event_class": one.label}
         for other in one.info.labels:
-            set_off = [
-                any(overlap(event, alarm) for alarm in found)
-                for scene, events, found in zip(one.scenes, one.references, one.detect(other), strict=True)
-                for event in events
-                if not any(true.label == other and overlap(event, true) for true in scene.events)
-            ]
+            set_off = one.sets_off(other)
             row[f"as {other}"] = sum(set_off) / len(set_off) if set_off else None
         rows.append(row)
     return pd.DataFrame(rows).astype({f"as {label}": float for label in heard[0].info.labels})

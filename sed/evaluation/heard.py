@@ -1,7 +1,7 @@
 """A model's scores on each class's own scenes, ready to be decoded at any threshold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +61,17 @@ class Heard:
 
     def match(self, threshold: float | None = None) -> list[alarms.Matching]:
         return list(map(alarms.match, self.references, self.detect(self.label, threshold)))
+
+    def sets_off(self, other: str, threshold: float | None = None) -> list[bool]:
+        """For each of this class's events, unless `other` sounds there too, whether `other` fires during it."""
+        holding = [index for index, events in enumerate(self.references) if events]
+        own = replace(self, scenes=[self.scenes[i] for i in holding], scores=[self.scores[i] for i in holding])
+        return [
+            any(alarms.overlap(event, alarm) for alarm in found)
+            for scene, events, found in zip(own.scenes, own.references, own.detect(other, threshold), strict=True)
+            for event in events
+            if not any(true.label == other and alarms.overlap(event, true) for true in scene.events)
+        ]
 
     @cached_property
     def streamed(self) -> list[alarms.Matching]:

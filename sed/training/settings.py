@@ -48,7 +48,7 @@ class Spectrum:
 
 @dataclass(frozen=True)
 class Schedule:
-    """How one network is fitted, with Adam."""
+    """How one network is fitted."""
 
     epochs: Positive = 20
     learning_rate: Annotated[float, Meta(gt=0)] = 1e-3

@@ -30,9 +30,9 @@ class Course:
     validate: Callable[[], tuple[float, float]]  # the validation loss and error; the lower error is the better epoch
 
 
-def adam(schedule: Schedule, updates: int) -> keras.Optimizer:
+def learning_rate(schedule: Schedule, updates: int) -> Any:
     rate = schedule.learning_rate
-    return keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, updates) if schedule.anneal else rate)
+    return keras.optimizers.schedules.CosineDecay(rate, updates) if schedule.anneal else rate
 
 
 def fit(model: keras.Model, course: Course, schedule: Schedule, folder: Path) -> None:

@@ -46,6 +46,15 @@ class Trial:
         return keras.saving.load_model(self.folder / NETWORK_FILE)
 
 
+@dataclass(frozen=True)
+class Bench:
+    """What a paper's experiments run on."""
+
+    corpus: Corpus
+    budget_name: str
+    workers: sweep.Workers
+
+
 Measure = Callable[[Trial], Any]
 """A module-level function that scores a trained trial. What it returns is kept as JSON, under its name."""
 

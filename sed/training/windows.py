@@ -51,7 +51,7 @@ class WindowTrainer(keras.Model):
         self._run_frames, self._seed = schedule.run_frames, seed
         self._mean_loss = keras.metrics.Mean("loss")
         self.built = True
-        self.compile(trainer.adam(schedule, updates), jit_compile=True)
+        self.compile(keras.optimizers.Adam(trainer.learning_rate(schedule, updates)), jit_compile=True)
         self.optimizer.build(network.trainable_variables)
 
     def train_step(self, data: tuple[tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from sed import recipes
-from sed.corpora.corpus import Corpus, Scene
+from sed.corpora.corpus import Scene
 from sed.metrics import clear
 from sed.papers.espi2015 import protocol, tuning
 from sed.papers.espi2015.recipe import CNN, DNN, RESOLUTIONS_MS, Recipe
 from sed.training import trials
-from sed.training.sweep import Workers
 from sed.training.trials import Trial
 
 
@@ -119,13 +118,8 @@ def decoded(trial: Trial) -> Outcome:
     )
 
 
-@dataclass(frozen=True)
-class Experiments:
+class Experiments(trials.Bench):
     """Trains whatever the cache lacks."""
-
-    corpus: Corpus
-    budget_name: str
-    workers: Workers
 
     @property
     def budget(self) -> Budget:

@@ -8,17 +8,15 @@ import numpy as np
 import pandas as pd
 
 from sed import recipes
-from sed.corpora.corpus import Corpus, Scene
+from sed.corpora.corpus import Scene
 from sed.corpora.mixing import mixtures
 from sed.decoding import Rule
 from sed.decoding.runs import to_events
 from sed.decoding.search import Grid
 from sed.decoding.threshold import decode_clip
-from sed.events import Event
-from sed.metrics import dcase, intervals
+from sed.metrics import alarms, dcase, intervals
 from sed.papers.wang2017.recipe import BASELINE, THRESHOLDS, WANG2017, Recipe
 from sed.training import trials
-from sed.training.sweep import Workers
 from sed.training.trials import Trial
 
 CONTEXTS = (1, 3, 5, *range(9, 35, 2))  # Table 4 skips 7
@@ -114,24 +112,13 @@ def _outcomes(trial: Trial, decodings: dict[str, tuple[Grid, int | None]]) -> di
             for scene, scores in zip(test.scenes, test_scores, strict=True)
         }
         counts = dcase.event_scores(reference, estimate).pooled
-        errors = [_errors(reference[clip], estimate[clip]) for clip in reference]
+        errors = [alarms.match(reference[clip], estimate[clip]).errors for clip in reference]
         outcomes[name] = Outcome(rule, validation_error_rate, counts.error_rate, counts.f_score, errors)
     return outcomes
 
 
-def _errors(references: list[Event], detections: list[Event]) -> int:
-    """For resampling. A mixture has at most one reference, so there is nothing to match."""
-    hit = any(abs(found.onset - event.onset) <= dcase.COLLAR_S for found in detections for event in references)
-    return len(references) + len(detections) - 2 * hit
-
-
-@dataclass(frozen=True)
-class Experiments:
+class Experiments(trials.Bench):
     """Each method returns one row per network and decoding, training whatever the cache lacks."""
-
-    corpus: Corpus
-    budget_name: str
-    workers: Workers
 
     @property
     def budget(self) -> Budget:
