@@ -9,6 +9,7 @@ from benchmarks import alone, measure
 from benchmarks.rows import ROWS, Peer, Row
 
 MIN_AGREEMENT = 0.8  # int8 and float32 networks part on close calls
+PARTS = [*ROWS, "commands", "limits", "listen"]
 HEADER = "Work | Size | Command | Python | Cores | Peak | Peer | Whole process | Warm | Its peak | Same answers"
 
 
@@ -63,10 +64,10 @@ def show(header: str, rows: Iterator[list[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*ROWS, "commands", "listen"], help="default: all")
-    parser.add_argument("--no-tenfold", action="store_true", help="leave out the largest inputs, which take 6 GB")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="default: all")
+    parser.add_argument("--no-tenfold", action="store_true", help="leave out the largest inputs, which take 5 GB")
     arguments = parser.parse_args()
-    chosen = arguments.only or [*ROWS, "commands", "listen"]
+    chosen = arguments.only or PARTS
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary)
         if rows := [ROWS[name] for name in chosen if name in ROWS]:
@@ -75,6 +76,8 @@ def main() -> None:
         if "commands" in chosen:
             recordings = [made(root, "recording_16k", minutes) for minutes in (0.5, 60)]
             show("Command | Time | Peak", alone.commands(made(root, "corpus", 500), *recordings))
+        if "limits" in chosen:
+            show("Limit | On this machine", alone.limits(made(root, "recording_44k", 60)))
         if "listen" in chosen:
             show("Model | `listen`, of a core | A block in Python, median | Worst", alone.listening())
 

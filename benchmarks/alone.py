@@ -3,11 +3,14 @@
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import psutil
+import soundfile
+import soxr
 
 from benchmarks import measure
 from sed import Detector
@@ -35,6 +38,30 @@ def commands(corpus: Path, clip: Path, hour: Path) -> Iterator[list[str]]:
         yield [f"`sedlite {line}`", f"{timing.seconds:.3g} s", f"{timing.peak_mb:,.0f} MB"]
     timing = measure.command(sys.executable, "-c", "import tensorflow")
     yield ["for scale, `import tensorflow`", f"{timing.seconds:.3g} s", f"{timing.peak_mb:,.0f} MB"]
+
+
+def limits(recording: Path) -> Iterator[list[str]]:
+    """What no arrangement of this work can beat."""
+    yield [
+        "one large float32 matrix product",
+        f"{measure.elsewhere('benchmarks.alone:_product_rate') / 1e9:.0f} billion multiply-accumulates a second",
+    ]
+    seconds = measure.elsewhere("benchmarks.alone:_reading_s", recording / "audio.wav")
+    yield ["only decoding and resampling an hour at 44.1 kHz, on one core", f"{seconds:.2f} s"]
+
+
+def _product_rate() -> float:
+    matrix = np.ones((2048, 2048), np.float32)
+    return 2048**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5))
+
+
+def _reading_s(path: Path) -> float:
+    def read() -> None:
+        resampler = soxr.ResampleStream(44_100, 16_000, 1)
+        for block in soundfile.blocks(path, 1 << 18, dtype="int16"):
+            resampler.resample_chunk(block.astype(np.float32))
+
+    return min(timeit.repeat(read, number=1, repeat=3))
 
 
 def listening() -> Iterator[list[str]]:

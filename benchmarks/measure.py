@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -69,6 +70,7 @@ def elsewhere(name: str, *arguments: object) -> Any:
 
 def _resolved(name: str, arguments: Sequence[object]) -> Any:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    warnings.filterwarnings("ignore", "pkg_resources")  # sed_eval's
     return resolve_name(name)(*arguments)
 
 

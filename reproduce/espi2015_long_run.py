@@ -6,7 +6,7 @@ import pandas as pd
 
 from sed.cli.reproduce import Result, main
 from sed.papers.espi2015.experiments import Experiments
-from sed.plots import learning_curves
+from sed.training.curves import learning_curves
 
 
 def long_run(experiments: Experiments) -> Result:

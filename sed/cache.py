@@ -1,13 +1,17 @@
 """Where features, toy sounds and the runs of sweeps are kept. All of it can be deleted and made again."""
 
+import hashlib
 import os
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from sed.corpora.corpus import digest
-
 VERSION = 1  # raise it with any change of code that changes what a key stands for
+
+
+def digest(value: object) -> str:
+    """A short key for a value whose `repr` is complete and stable."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
 def entry(kind: str, key: object) -> Path:

@@ -1,23 +1,19 @@
-"""Pictures of detections and of training."""
+"""Pictures of detections, and the style that all figures share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sed import audio, files
 from sed.events import Event
 from sed.modelfile import ModelInfo
 from sed.tables import printable
-
-if TYPE_CHECKING:
-    from sed.training.history import History
 
 MAX_COLUMNS = 2000  # a long recording is drawn as the peaks of this many stretches
 
@@ -79,17 +75,3 @@ def _spectrogram(recording: Path, info: ModelInfo, stride: int) -> np.ndarray:
                 held = held[step:]
     columns.append(column(np.concatenate([held, conditioner.push(held[:0], last=True), np.zeros(length)])))
     return 20 * np.log10(np.array(columns) + 1e-6)
-
-
-def learning_curves(histories: Mapping[str, "History"], path: Path) -> None:
-    """Losses and the validation error by epoch, with each network's best epoch marked."""
-    with figure(path, 11, 3.4) as drawn:
-        panels = drawn.subplots(1, 3)
-        for panel, measure in zip(panels, ("loss", "validation_loss", "validation_error"), strict=True):
-            lines = []
-            for history in histories.values():
-                epochs, values = zip(*((e.epoch, getattr(e, measure)) for e in history.epochs), strict=True)
-                lines += panel.plot(epochs, values, marker="o", markevery=[history.best().epoch - 1])
-            panel.set(xlabel="epoch", title="training loss" if measure == "loss" else measure.replace("_", " "))
-            panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        panels[0].legend(lines, [printable(name) for name in histories])

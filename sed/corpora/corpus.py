@@ -16,15 +16,11 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from sed import audio
+from sed.cache import digest
 from sed.errors import InputError
 from sed.events import Event
 
 SPLITS = ("train", "validation", "test")
-
-
-def digest(value: object) -> str:
-    """A short key for a value whose `repr` is complete and stable."""
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Protocol, TypeVar
 
-from sed.corpora.corpus import digest
+from sed.cache import digest
 from sed.errors import InputError
 
 SHARE = 0.1

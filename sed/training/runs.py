@@ -18,7 +18,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from sed import files, provenance, recipes
-from sed.corpora.corpus import Corpus, Scene, digest
+from sed.cache import digest
+from sed.corpora.corpus import Corpus, Scene
 from sed.corpora.loading import Location
 from sed.decoding import Decoding
 from sed.errors import InputError
@@ -85,7 +86,7 @@ def train(name: str, corpus: str | Path | Location, folder: str | Path, changes:
 
 
 def _finish(recipe: recipes.Recipe, corpus: Corpus, folder: Path) -> None:
-    from sed.plots import learning_curves
+    from sed.training.curves import learning_curves
 
     members = {member: _member_folder(folder, member) for member in recipe.members(corpus.labels)}
     for member, place in members.items():
