@@ -59,11 +59,11 @@ def test_peak_decoding_equals_its_definition_however_the_scores_are_cut(scores, 
         ([0.3, 0.12], False),
         ([0.3, 0.05], True),
         ([0.6, 0.4], False),
-        ([0.6, 0.55], True),
+        ([0.93, 0.92], True),
         ([0.11], False),
     ],
 )
-def test_a_clips_threshold_follows_its_clutter_but_not_its_other_events(peaks, found):
+def test_a_clips_threshold_follows_its_runner_up(peaks, found):
     scores = np.zeros((500, 1))
     scores[100 : 100 + 200 * len(peaks) : 200, 0] = peaks
     decoding = PeakDecoding((PeakRule(0.5, 0.1, 10, 0, usual_clutter=0.15),))

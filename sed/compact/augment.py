@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import soxr
-from scipy import fft
+from scipy import fft, signal
 
 Rng = np.random.Generator
 
@@ -33,6 +33,12 @@ def colour_db(rng: Rng, frequencies_hz: np.ndarray, *, spread_db: float, narrow_
     if rng.random() < narrow_share:
         gains -= np.clip((frequencies_hz - rng.uniform(*BANDWIDTH_HZ)) / rng.uniform(5, 30), 0, 80)
     return gains
+
+
+def rumbling(rng: Rng, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+    """With little but bass left, as near an engine. Where such a sound is cut off, the cut is a loud click."""
+    low_pass = signal.butter(rng.integers(1, 3), 60 * 10 ** rng.random(), output="sos", fs=sample_rate)
+    return signal.sosfilt(low_pass, samples).astype(np.float32) + samples * 10 ** rng.uniform(-3, -1.5)
 
 
 def room(rng: Rng, sample_rate: int) -> np.ndarray:

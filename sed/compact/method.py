@@ -20,11 +20,15 @@ from sed.training.features import front_end
 
 VALIDATION_BATCHES = 16
 STARTING_WEIGHT = 3  # such frames are few, and they decide the score
+WORST_WEIGHT, NEAR_FRAMES = 0.15, 41
 
 
 def loss(targets: Any, probabilities: Any) -> Any:
+    """Cross-entropy on every frame, and again on each example's surest false start: one is all that an alarm takes."""
     sounding, starting = ops.split(ops.binary_crossentropy(targets, probabilities), 2, axis=-1)
-    return ops.mean(sounding + STARTING_WEIGHT * starting, axis=-1)
+    near_event = ops.max_pool(ops.split(targets, 2, axis=-1)[0], (NEAR_FRAMES, 1), 1, "same")
+    worst = ops.max(starting * (1 - near_event), axis=1, keepdims=True)
+    return ops.mean(sounding + STARTING_WEIGHT * starting + WORST_WEIGHT * worst, axis=-1)
 
 
 class Listener(keras.Model):

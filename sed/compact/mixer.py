@@ -16,7 +16,7 @@ from sed.corpora.corpus import Scene, Split
 from sed.corpora.recordings import by_label
 from sed.events import Event, frame_count, frame_span
 
-NEGATIVES_PER_S, TEXTURED = 0.55, 0.35  # where a corpus has every kind of negative
+NEGATIVES_PER_S, TEXTURED = 0.8, 0.45  # where a corpus has every kind of negative
 MIN_EVENT_S = 0.2  # a point label, or a click, is taught as lasting this long
 ONSET_S = (-0.06, 0.26)  # the stretch around an onset that is taught as one
 LEVELS_DB = (-77, -12)  # of a whole example, against full scale
@@ -72,17 +72,17 @@ class Mixer:
             samples, events = self._background(rng, number), []
         # Recordings start and end, and devices go mute.
         first = rng.integers(self._n_samples // 4) if rng.random() < 0.1 and not events else 0
-        stop = self._n_samples - (int(rng.integers(self._n_samples // 3)) if rng.random() < 0.2 and not events else 0)
+        stop = self._n_samples - (int(rng.integers(self._n_samples // 3)) if rng.random() < 0.3 and not events else 0)
 
         busyness = rng.choice([0.2, 1, 1.8]) / (2 if events else 1)
         per_s = busyness * NEGATIVES_PER_S * sum(self._sounds.negative_shares.values())
         for _ in range(rng.poisson(per_s * duration_s)):
             self._add_negative(rng, samples, self._sounds.negative(rng, number), events)
-        onset_s = first / self._rate + max(rng.uniform(-0.5, 4), 0)
+        onset_s = first / self._rate + max(rng.uniform(-0.5, 5), 0)
         while self._classes and onset_s < stop / self._rate - 0.5:
             events.append(self._add_event(rng, samples[:stop], self._sounds.event(rng, number), onset_s))
             overlaps = rng.random() < 0.1
-            onset_s = rng.uniform(onset_s, events[-1].offset) if overlaps else events[-1].offset + rng.uniform(0.7, 4)
+            onset_s = rng.uniform(onset_s, events[-1].offset) if overlaps else events[-1].offset + rng.uniform(0.7, 5)
 
         samples[:first] = samples[stop:] = 0
         samples *= 32768 * 10 ** (rng.uniform(*LEVELS_DB) / 20) / rms(samples)
@@ -127,13 +127,13 @@ class Mixer:
         start = int(rng.integers(-len(sound) // 2, self._n_samples - 1))
         under = samples[max(start, 0) :][: len(sound) + min(start, 0)]
         buries = any(e.onset < (start + len(sound)) / self._rate and start / self._rate < e.offset for e in recorded)
-        ratio_db = rng.uniform(-15, 0) if buries else _draw_ratio_db(rng)
+        ratio_db = rng.uniform(-15, 0) if buries else _draw_ratio_db(rng, faintest_db=-18)
         under += 10 ** (ratio_db / 20) * sound[max(-start, 0) :][: len(under)]
 
     def _add_event(self, rng: Rng, samples: np.ndarray, sound: Sound, onset_s: float) -> Event:
         """Its level is set against all that sounds under it, as in the challenge."""
         under = samples[int(onset_s * self._rate) :][: len(sound.samples)]
-        gain = 10 ** (_draw_ratio_db(rng) / 20) * max(rms(under[: sound.dry_samples]), 0.1)
+        gain = 10 ** (_draw_ratio_db(rng, faintest_db=-7) / 20) * max(rms(under[: sound.dry_samples]), 0.1)
         under += gain * sound.samples[: len(under)]
         return Event(onset_s, onset_s + min(sound.dry_samples, len(under)) / self._rate, sound.label)
 
@@ -148,6 +148,6 @@ class Mixer:
         return targets.reshape(len(targets), 1, -1)
 
 
-def _draw_ratio_db(rng: Rng) -> float:
+def _draw_ratio_db(rng: Rng, faintest_db: float) -> float:
     """Mostly faint, where the errors are, but also far above the background."""
-    return rng.uniform(-8, 8) if rng.random() < 0.65 else rng.uniform(5, 35)
+    return rng.uniform(faintest_db, 8) if rng.random() < 0.7 else rng.uniform(5, 35)

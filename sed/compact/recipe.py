@@ -44,7 +44,7 @@ class Recipe:
     sustain: Share = 0.1
     gap_frames: Annotated[int, Meta(ge=0, le=30_000)] = 60
     reach_frames: Annotated[int, Meta(ge=0, le=30_000)] = 4  # with the network's delay, an onset is known within 1 s
-    usual_clutter: Share = 0.15  # for whole clips; see `decoding.peak.clip_threshold`
+    usual_clutter: Share = 0.2  # for whole clips; see `decoding.peak.clip_threshold`
 
     def __post_init__(self) -> None:
         if not self.front_end.mel_bands or self.front_end.mel_bands < 2 ** (len(self.spectral_channels) + 1) - 1:

@@ -90,6 +90,7 @@ class Sounds:
     def _background(self, rng: Rng) -> np.ndarray:
         speed = augment.draw_speed(rng, OTHER_SPEED)
         samples = self._cut(rng, self._data.backgrounds, self._n_samples / self._rate, speed)
+        samples = augment.rumbling(rng, samples, self._rate) if rng.random() < 0.2 else samples
         return looped(samples, self._n_samples, self._rate) / rms(samples)
 
     def _texture(self, rng: Rng) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Choosing each class's threshold on validation data: calm scenes, busy ones and recordings together."""
 
+import logging
 from dataclasses import replace as changed
 
 import numpy as np
@@ -13,7 +14,11 @@ from sed.evaluation.heard import THRESHOLDS, Heard, hear, scene_sets
 from sed.modelfile import ModelInfo
 from sed.training.scorer import Scorer
 
+log = logging.getLogger(__name__)
+
 MIXTURES_PER_CLIP = 16  # half of them hold it; more would only repeat the same few clips
+# Below these, a sound's plateau passes for its start. Above, a hard class would win by never firing.
+LOWEST, HIGHEST = 0.3, 0.85
 
 
 def tune(recipe: Recipe, scorer: Scorer, corpus: Corpus) -> PeakDecoding:
@@ -39,5 +44,7 @@ def _tuned(rule: PeakRule, label: str, heard: list[Heard]) -> PeakRule:
         rates.append(round(sum(len(matching.false) for matching in matchings) / sum(one.hours for one in own), 2))
     # The very lowest count is often luck, or one of a plateau of ties.
     near, far = (ndimage.gaussian_filter1d(np.array(errors, float), width, mode="nearest") for width in (1, 6))
-    threshold = THRESHOLDS[np.lexsort([far, near.round(1)])[0]]
-    return replace(rule, threshold=threshold, false_alarms=tuple(zip(THRESHOLDS, rates, strict=True)))
+    best = next(index for index in np.lexsort([far, near.round(1)]) if LOWEST <= THRESHOLDS[index] <= HIGHEST)
+    if errors[best] >= sum(len(events) for one in own for events in one.references):
+        log.warning("%s makes as many errors as it has validation events; it needs more or clearer examples", label)
+    return replace(rule, threshold=THRESHOLDS[best], false_alarms=tuple(zip(THRESHOLDS, rates, strict=True)))

@@ -16,7 +16,8 @@ from sed.decoding.threshold import Frames
 log = logging.getLogger(__name__)
 
 MIN_CLUTTER = 0.025  # a silent clip does not make every murmur an event
-MARGIN_FRAMES = 25  # a run's own slopes are not clutter
+CERTAIN = 0.9  # and a second clear event does not hide the first
+BURST_GAP_FRAMES, MARGIN_FRAMES = 10, 25  # a burst's own slopes are not clutter
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
@@ -73,28 +74,31 @@ class PeakDecoding(Struct, frozen=True, tag_field="kind", tag="peak"):
 
 
 def clip_threshold(rule: PeakRule, clutter: float) -> float:
-    """A dynamic threshold, as Wang & Li's is: its odds follow the highest score that is not an event's."""
+    """A dynamic threshold, as Wang & Li's is: its odds are in proportion to the clip's runner-up."""
     if not rule.usual_clutter:
         return rule.threshold
-    odds = rule.threshold * max(clutter, MIN_CLUTTER) / rule.usual_clutter
-    return odds / (odds + 1 - rule.threshold)
+    weighted = rule.threshold * max(clutter, MIN_CLUTTER) / rule.usual_clutter
+    return min(weighted / (weighted + 1 - rule.threshold), max(rule.threshold, CERTAIN))
 
 
 def _best(scores: np.ndarray, rule: PeakRule, label_index: int) -> list[Span]:
-    scores, is_clutter = scores.astype(np.float64), np.ones(len(scores), bool)
-    spans = RunTracker(label_index, rule.gap_frames).push(scores > min(rule.sustain, rule.threshold), last=True)
-    runs = [(scores[start:stop].max(), start, stop) for _, start, stop in spans if stop is not None]
-    if not runs:
+    """It starts with the burst that holds the highest score, and ends with that burst's run."""
+    scores = scores.astype(np.float64)
+    raised = scores > min(rule.sustain, rule.threshold)
+    if not raised.any():
         return []
-    peak, start, stop = max(runs, key=lambda run: run[0])
-    for height, first, end in runs:
-        if height > rule.threshold or first == start:
-            is_clutter[max(first - MARGIN_FRAMES, 0) : end + MARGIN_FRAMES] = False
-    threshold = clip_threshold(rule, scores[is_clutter].max(initial=0))
-    if peak <= threshold:
+    peak = int(scores.argmax())
+
+    def around_peak(gap_frames: int) -> tuple[int, int]:
+        spans = RunTracker(label_index, gap_frames).push(raised, last=True)
+        return next((start, stop) for _, start, stop in spans if stop is not None and stop > peak)
+
+    start, stop = around_peak(min(BURST_GAP_FRAMES, rule.gap_frames))
+    clutter = np.delete(scores, slice(max(start - MARGIN_FRAMES, 0), stop + MARGIN_FRAMES)).max(initial=0)
+    if scores[peak] <= clip_threshold(rule, clutter):
         return []
-    passed = start + int(np.argmax(scores[start:stop] > max(threshold, peak / 2)))
-    return [Span(label_index, max(start, passed - rule.reach_frames), stop)]
+    risen = start + int(np.argmax(scores[start:stop] > scores[peak] / 2))
+    return [Span(label_index, max(start, risen - rule.reach_frames), around_peak(rule.gap_frames)[1])]
 
 
 class _Decoder:
