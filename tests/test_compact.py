@@ -49,7 +49,9 @@ def test_peak_decoding_equals_its_definition_however_the_scores_are_cut(scores, 
     assert spans + decoder.push(scores[:0], last=True) == [s for e in expected for s in (e._replace(stop=None), e)]
     best = sorted(expected, key=lambda span: -scores[span.start : span.stop].max())[:1]
     for one, span in zip(decoding.one_event(scores), best, strict=True):
-        assert span.start <= one.start <= span.start + scores[span.start : span.stop].argmax() and one.stop == span.stop
+        every_run = plain_peaks(scores[:, 0], PeakRule(min(rule.sustain, rule.threshold), 1, rule.gap_frames, 0))
+        [run] = [run for run in every_run if run.stop == span.stop]
+        assert run.start <= one.start <= scores.argmax() < one.stop == run.stop
 
 
 @pytest.mark.parametrize(
@@ -178,7 +180,7 @@ def test_from_recordings_and_clips_to_an_int8_file(sedlite, corpus, tmp_path):
     write_recording(root / "recordings", "b", "raven", 2)
     shutil.copytree(corpus.root / "train/events/gunshot", root / "events/shot")
     shutil.copytree(corpus.root / "train/backgrounds", root / "backgrounds")
-    small = ["epoch_batches=150", "spectral_channels=[8,8,8]", "dilations=[4,16]", "mixing.test=12"]
+    small = ["epoch_batches=300", "spectral_channels=[8,8,32]", "dilations=[4,8,16]", "mixing.test=12"]
     small += ["mixing.validation=12", "mixing.duration_s=10", "schedule.batch_frames=1536"]
     assert sedlite("train", "compact", root, "--out", run, "--epochs", 2, *(f"--set={s}" for s in small)).status == 0
     assert "fits a microcontroller" in sedlite("export", run, "--out", model, "--int8", "--c-source", tmp_path).out

@@ -74,7 +74,8 @@ def test_a_killed_compact_run_ends_as_if_it_had_not_been(corpus, tmp_path):
     )
     finish(whole)
     assert kill(parts, after_line="epoch 2, loss", delay_s=0)
-    assert "resuming after epoch" in finish(parts)
+    assert kill(parts, after_line="Choosing the decoding", delay_s=0)
+    assert ", loss" not in finish(parts)
     expected, resumed = Run(tmp_path / "a"), Run(tmp_path / "b")
     np.testing.assert_equal(resumed.networks["compact"].get_weights(), expected.networks["compact"].get_weights())
     assert resumed.decoding == expected.decoding

@@ -88,14 +88,15 @@ def train(name: str, corpus: str | Path | Location, folder: str | Path, changes:
 def _finish(recipe: recipes.Recipe, corpus: Corpus, folder: Path) -> None:
     from sed.training.curves import learning_curves
 
+    method = recipes.method(recipe)  # also registers the recipe's own layers with Keras
     members = {member: _member_folder(folder, member) for member in recipe.members(corpus.labels)}
     for member, place in members.items():
         if not (place / NETWORK_FILE).exists():
-            recipes.method(recipe).train(recipe, member, corpus, place)
+            method.train(recipe, member, corpus, place)
     learning_curves({member: History.read(place) for member, place in members.items()}, folder / CURVES_FILE)
     log.info("Choosing the decoding on validation data")
     networks = {member: _load_network(place) for member, place in members.items()}
-    _write_json(folder / DECODING_FILE, recipes.method(recipe).tune(recipe, networks, corpus))
+    _write_json(folder / DECODING_FILE, method.tune(recipe, networks, corpus))
 
 
 class Run:
