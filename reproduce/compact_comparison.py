@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sed import Detector, cache, modelfile, recipes
+from sed import Detector, cache, modelfile, recipes, threads
 from sed.cli.reproduce import Result, main
 from sed.corpora.corpus import Corpus, Scene
 from sed.corpora.loading import load
@@ -30,7 +30,8 @@ class Quieter(FileModel):
 
     def score_scenes(self, scenes: Sequence[Scene]) -> list[np.ndarray]:
         rate = self.info.sample_rate
-        return [self._detector.scores((scene.render(rate) * 10 ** (-30 / 20), rate)) for scene in scenes]
+        quieter = ((scene.render(rate) * 10 ** (-30 / 20), rate) for scene in scenes)
+        return list(threads.in_order(self._detector.scores, quieter))
 
 
 def on_rare_sounds(corpus: Corpus, mixing: Mixing) -> Iterator[Row]:

@@ -9,6 +9,7 @@ import pytest
 from sed import Detector, audio, litert, modelfile
 from sed.corpora.loading import load
 from sed.corpora.mixing import Mixing, mixtures
+from sed.evaluation import FileModel, evaluate
 from sed.metrics import dcase
 from sed.tflite import graph, runtimes
 
@@ -68,6 +69,13 @@ def test_the_default_model_hears_real_gunshots_at_any_level(real_audio):
     for gain in (10, 1, 0.03):
         found = {scene.name: detector.detect((gain * scene.render(16_000), 16_000)) for scene in scenes}
         assert dcase.event_scores(truth, found).pooled.error_rate <= 0.6
+
+
+@pytest.mark.slow
+def test_the_compact_card_gives_what_evaluate_does(real_audio):
+    measured = evaluate(FileModel(Detector("compact")), load(real_audio / "rare"), brief=True).table.error_rate
+    [row] = [line for line in (ROOT / "models/compact.md").read_text().splitlines() if line.startswith("| mean |")]
+    np.testing.assert_allclose(measured, [float(cell) for cell in row.split("|")[2:4]], atol=0.01)
 
 
 @pytest.mark.slow
