@@ -2,7 +2,6 @@
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sed.errors import InputError
 
@@ -83,8 +82,10 @@ class OffsetRemover:
             opening = moments[: self.OPENING_CHUNKS] if whole else _moments(held[None])
             self._past = np.tile(np.sort(opening, axis=0)[(len(opening) - 1) // 2], (self.SPAN_CHUNKS + 1, 1))
         past = np.concatenate([self._past, moments])
-        mean, deviation = np.sort(sliding_window_view(past, self.SPAN_CHUNKS, axis=0))[..., self.SPAN_CHUNKS // 2].T
-        offsets = mean * np.clip(5 * np.abs(mean) / (deviation + 1e-12) - 1, 0, 1)  # one per chunk edge
+        spans = past[np.arange(whole + 2)[:, None] + np.arange(self.SPAN_CHUNKS)]
+        spans.sort(axis=1)
+        mean, deviation = spans[:, self.SPAN_CHUNKS // 2].T
+        offsets = mean * np.minimum(np.maximum(5 * np.abs(mean) / (deviation + 1e-12) - 1, 0), 1)  # one per chunk edge
         out = held[self._sent :]
         if offsets.any():  # ramps between the edges: a step would be a click
             chunk, within = np.divmod(np.arange(self._sent, len(held)), self._chunk)

@@ -53,6 +53,8 @@ def _decode(data: bytes, width: int, channels: int) -> np.ndarray:
     """Little-endian PCM of `width` bytes -> (samples, channels). Not by soundfile: Ctrl-C may land in here, and an
     exception in the middle of its C callbacks is swallowed and leaves it in an undefined state."""
     count = len(data) // (width * channels) * channels
+    if width == 2:
+        return as_float(np.frombuffer(data, "<i2", count).reshape(-1, channels))
     words = np.zeros((count, 4), np.uint8)
     words[:, 4 - width :] = np.frombuffer(data, np.uint8, count * width).reshape(count, width)
     if width == 1:  # WAV's 8-bit samples are unsigned

@@ -28,10 +28,11 @@ def run(arguments: Namespace) -> None:
     with _open(arguments, detector.info.sample_rate) as source:
         stream = detector.stream(source.sample_rate)
         log.info("Listening to %s at %d Hz. Ctrl-C stops", source.name, source.sample_rate)
+        has_terminal = sys.stderr.isatty()
         try:
             for block in _until_stopped(source.blocks()):
                 _print(stream.push(block), arguments.json)
-                if sys.stderr.isatty() and len(block):
+                if has_terminal and len(block):
                     _draw_meter(block)
         finally:
             _print(stream.finish(), arguments.json)

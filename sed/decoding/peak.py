@@ -106,7 +106,8 @@ class _Decoder:
         self._classes = [_ClassDecoder(index, rule) for index, rule in enumerate(rules)]
 
     def push(self, scores: np.ndarray, *, last: bool = False) -> list[Span]:
-        return [span for one, column in zip(self._classes, scores.T, strict=True) for span in one.push(column, last)]
+        columns = scores.T.astype(np.float64)  # as the firmware compares them
+        return [span for one, column in zip(self._classes, columns, strict=True) for span in one.push(column, last)]
 
 
 class _ClassDecoder:
@@ -118,9 +119,8 @@ class _ClassDecoder:
         self._onset: int | None = None  # once the open run has passed the threshold
 
     def push(self, scores: np.ndarray, last: bool) -> list[Span]:
-        scores = scores.astype(np.float64)  # as the firmware compares them
         raised = scores > min(self._rule.sustain, self._rule.threshold)
-        peaks = np.flatnonzero(scores > self._rule.threshold) + self._frames
+        peaks = (scores > self._rule.threshold).nonzero()[0] + self._frames
         self._frames += len(scores)
         spans = []
         for _, start, stop in self._runs.push(raised, last=last):
