@@ -62,7 +62,7 @@ class Detector:
 
     def scores(self, recording: Audio) -> np.ndarray:
         """(frames, columns) probabilities. Row t belongs to the time `t * info.hop_s`."""
-        return np.concatenate([update.scores for update in self.updates(recording)])
+        return np.concatenate([update.scores for update in self.updates(recording, decode=False)])
 
     def events(self, scores: np.ndarray, *, one_event: bool = False) -> list[Event]:
         """Decode the result of `scores`."""
@@ -72,7 +72,7 @@ class Detector:
         """Start a live recording of mono samples, at the model's rate unless another is given."""
         return Stream(self, self.info.sample_rate if sample_rate is None else sample_rate)
 
-    def updates(self, recording: Audio) -> Iterator[Update]:
+    def updates(self, recording: Audio, *, decode: bool = True) -> Iterator[Update]:
         """Stream a whole recording, for its scores and events in constant memory."""
         opened = (
             nullcontext(audio.open_array(*recording))
@@ -80,7 +80,7 @@ class Detector:
             else audio.open_file(Path(recording))
         )
         with opened as source:
-            stream = Stream(self, source.sample_rate, recording=source.name)
+            stream = Stream(self, source.sample_rate, recording=source.name, decode=decode)
             yield from map(stream.push, source.blocks())
             yield stream.finish()
 
@@ -88,7 +88,9 @@ class Detector:
 class Stream:
     """One recording in progress. Any way of cutting it into blocks gives the scores and events of the whole."""
 
-    def __init__(self, detector: Detector, sample_rate: int, *, recording: str | None = None) -> None:
+    def __init__(
+        self, detector: Detector, sample_rate: int, *, recording: str | None = None, decode: bool = True
+    ) -> None:
         """A `recording`, given by name, is there to be read whole, so its scores may come late."""
         name = recording or "the stream"
         check_format(name, sample_rate, 1)
@@ -100,7 +102,7 @@ class Stream:
             )
         self._detector, self._name, self._sample_rate = detector, name, sample_rate
         self._conditioner = audio.Conditioner(sample_rate, info.sample_rate)
-        self._decoder = info.decoding.stream()
+        self._decoder = info.decoding.stream() if decode else None
         self._runner = (litert.InSegments if recording else litert.AtOnce)(detector.graph)
         self._before_start = info.delay_frames  # the first scores belong to no frame
         self._part_hop = np.zeros(0, np.float32)
@@ -127,7 +129,9 @@ class Stream:
         info = self._detector.info
         scores = self._score(self._conditioner.push(samples, last=last), last=last)
         update = Update(scores, [], [])
-        for label_index, start, stop in self._decoder.push(scores, last=last) if len(scores) or last else []:
+        if self._decoder is None or not (len(scores) or last):
+            return update
+        for label_index, start, stop in self._decoder.push(scores, last=last):
             label, onset_s = info.labels[label_index], frame_time_s(start, info.hop_s)
             if label not in self._detector.classes:
                 continue
