@@ -12,6 +12,7 @@ from sed.corpora import toy
 
 SEED = 2027
 CLIP_S, DISTINCT_CLIPS = 30, 120  # longer inputs repeat after an hour
+MANY_BACKGROUNDS = 300
 
 
 def recording_44k(folder: Path, minutes: float) -> None:
@@ -34,6 +35,14 @@ def clips(folder: Path, count: int) -> None:
 def corpus(folder: Path, count: int) -> None:
     toy.write(folder / "corpus", seed=SEED)
     (folder / "count").write_text(str(count))
+
+
+def varied_corpus(folder: Path, count: int) -> None:
+    """With as many backgrounds as the open corpus has. The more there are, the less their mixtures share."""
+    corpus(folder, count)
+    backgrounds, rng = folder / "corpus/train/backgrounds", np.random.default_rng(SEED)
+    for number in range(len(list(backgrounds.iterdir())), MANY_BACKGROUNDS):
+        soundfile.write(backgrounds / f"more_{number}.wav", 0.01 * toy.background(rng, 15), toy.RATE, "PCM_16")
 
 
 def validation_scores(folder: Path, count: int) -> None:

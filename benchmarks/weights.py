@@ -40,7 +40,7 @@ def write(folder: Path) -> None:
 
 
 def _constants(name: str) -> Iterator[tuple[str, list[np.ndarray]]]:
-    """Each operation's constant inputs, in float32."""
+    """Each operation's constant inputs, in float32. The converter shuffles the networks, so start from the scores."""
     model = graph.unpack(modelfile.locate(name).read_bytes())
 
     def values(tensor: Any) -> np.ndarray:
@@ -48,8 +48,17 @@ def _constants(name: str) -> Iterator[tuple[str, list[np.ndarray]]]:
         scale = getattr(tensor.quantization, "scale", None)
         return (stored.T * (1 if scale is None else scale)).T.astype("f4")
 
-    for operation, tensors in graph.operations(model):
-        yield operation, [values(tensor) for tensor in tensors if model.buffers[tensor.buffer].data is not None]
+    unvisited = {tensors[-1]: (operation, tensors[:-1]) for operation, tensors in graph.operations(model)}
+
+    def leading_to(output: Any) -> Iterator[tuple[str, list[np.ndarray]]]:
+        if output in unvisited:
+            operation, inputs = unvisited.pop(output)
+            for tensor in inputs:
+                yield from leading_to(tensor)
+            yield operation, [values(tensor) for tensor in inputs if model.buffers[tensor.buffer].data is not None]
+
+    [whole] = model.subgraphs
+    return leading_to(whole.tensors[whole.outputs[graph.positions(model)[1]["scores"]]])
 
 
 def _next_normalisation(constants: Iterator[tuple[str, list[np.ndarray]]], bands: int) -> np.ndarray:

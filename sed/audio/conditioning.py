@@ -96,9 +96,9 @@ class OffsetRemover:
 
 
 def _moments(chunks: np.ndarray) -> np.ndarray:
-    mean = chunks.mean(axis=1)
-    centred = chunks - mean[:, None]
-    return np.stack([mean, np.sqrt(np.einsum("ij,ij->i", centred, centred) / chunks.shape[1])], axis=1)
+    """The variance is imprecise under an offset that dwarfs it, but such an offset is removed whole in any case."""
+    mean, square = (np.vecdot(chunks, other) / chunks.shape[1] for other in (np.ones(chunks.shape[1], "f4"), chunks))
+    return np.stack([mean, np.sqrt(np.maximum(square - mean * mean, 0))], axis=1)
 
 
 class Conditioner:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import keras
@@ -39,7 +39,9 @@ class CausalScorer(Scorer):
             self._scores(tf.zeros((1, 1, spectrum.bands)), noting)
         return shapes
 
-    def step(self, samples: tf.Tensor, state: dict[str, tf.Tensor]) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    def step(
+        self, samples: tf.Tensor, state: dict[str, tf.Tensor], *, for_xla: bool = False
+    ) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         hops = tf.concat([state["hops"], samples], axis=0)
         new_state = {"hops": hops[-state["hops"].shape[0] :]}
 
@@ -49,7 +51,7 @@ class CausalScorer(Scorer):
             new_state[name] = x[:, -n_frames:]
             return x
 
-        log_mel = self.front_end.from_hops(hops)
+        log_mel = self.front_end.from_hops(hops, as_convolutions=not for_xla)
         return self._scores(tf.reshape(log_mel, (1, -1, log_mel.shape[-1])), from_state), new_state
 
     def _scores(self, log_mel: tf.Tensor, past: Past) -> tf.Tensor:
@@ -82,4 +84,4 @@ class CausalScorer(Scorer):
 
     @cached_property
     def _compiled_step(self) -> Any:
-        return tf.function(self.step, jit_compile=True, autograph=False)
+        return tf.function(partial(self.step, for_xla=True), jit_compile=True, autograph=False)

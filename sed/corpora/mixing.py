@@ -82,9 +82,11 @@ def audible(clip: Clip, sample_rate: int) -> np.ndarray:
 
 def as_24_bit(samples: np.ndarray) -> np.ndarray:
     """Scale down what would clip, and round as the challenge's files are: memory and disk then agree exactly."""
-    steps = np.float32(2**23)
-    scaled = samples * (steps / max(samples.max(), -samples.min(), np.float32(1)))
-    np.minimum(np.rint(scaled, out=scaled), steps - 1, out=scaled)
+    steps, peak = np.float32(2**23), max(samples.max(), -samples.min())
+    scaled = samples * (steps / max(peak, np.float32(1)))
+    np.rint(scaled, out=scaled)
+    if peak > 1 - 1 / steps:  # +1 is one step more than 24 bits hold
+        np.minimum(scaled, steps - 1, out=scaled)
     return np.multiply(scaled, 1 / steps, out=scaled)
 
 

@@ -14,7 +14,8 @@ from sed.tflite import graph
 from sed.training.scorer import Scorer
 
 # Of the operators in the name scope "network", these carry its arithmetic. All else stays float32.
-INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "ADD", "CONCATENATION", "RESHAPE", "STRIDED_SLICE"}
+INT8_OPERATORS = {"CONV_2D", "MAX_POOL_2D", "TANH", "LOGISTIC", "ADD"}
+INT8_OPERATORS |= {"CONCATENATION", "RESHAPE", "STRIDED_SLICE", "TRANSPOSE"}  # and these move their values about
 
 
 def convert(scorer: Scorer, calibration: Sequence[np.ndarray] | None = None, *, per_tensor: bool = False) -> bytes:

@@ -48,6 +48,8 @@ def multiplies_per_frame(model: schema.ModelT) -> int:
         outputs = math.prod(tensors[-1].shape.tolist())
         if name in ("FULLY_CONNECTED", "CONV_2D"):
             total += outputs * math.prod(tensors[1].shape[1:].tolist())
+        elif name == "DEPTHWISE_CONV_2D":
+            total += outputs * math.prod(tensors[1].shape[1:3].tolist())
         elif name in ("MUL", "SQUARE"):
             total += outputs
     return total

@@ -1,17 +1,20 @@
 """Scenes -> one array of features on disk, computed once and then memory-mapped."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache as memoised
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import msgspec
 import numpy as np
 import tensorflow as tf
+from cachetools import FIFOCache
 from filelock import FileLock
+from xxhash import xxh3_128_intdigest
 
 from sed import audio, cache, files, threads
 from sed.corpora.corpus import Scene
@@ -21,7 +24,9 @@ from sed.training.settings import Spectrum
 
 log = logging.getLogger(__name__)
 
-BLOCK_FRAMES, STEP_FRAMES = 1536, 32  # one shape for XLA to compile, worked through in steps that fit the cache
+STEP_FRAMES = 64  # the front end works in steps that fit the processor's cache
+CALL_STEPS = 24  # one shape for XLA to compile
+REMEMBERED_BYTES = 128 << 20  # of features: four hours of Wang & Li's
 MARGIN_STEP = 16  # margins are multiples of this, so that all contexts up to 33 frames share their features
 
 
@@ -91,37 +96,59 @@ def front_end(spectrum: Spectrum) -> FrontEnd:
 
 @memoised
 def _compiled(spectrum: Spectrum) -> Any:
-    """A block of hops, and how many steps of it are wanted -> (steps, STEP_FRAMES, bands)."""
-    layer, step_shape = front_end(spectrum), (STEP_FRAMES + 2 * spectrum.reach_hops - 1, spectrum.hop_samples)
+    """(CALL_STEPS, hops, hop) samples, and how many of those steps are wanted -> (CALL_STEPS, STEP_FRAMES, bands)."""
+    layer = front_end(spectrum)
 
-    def block(hops: tf.Tensor, n_steps: tf.Tensor) -> tf.Tensor:
+    def call(steps: tf.Tensor, n_steps: tf.Tensor) -> tf.Tensor:
         def step(i: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
-            return i + 1, done.write(i, layer.from_hops(tf.slice(hops, (i * STEP_FRAMES, 0), step_shape)))
+            return i + 1, done.write(i, layer.from_hops(steps[i]))
 
-        empty = tf.TensorArray(tf.float32, BLOCK_FRAMES // STEP_FRAMES, element_shape=(STEP_FRAMES, spectrum.bands))
+        empty = tf.TensorArray(tf.float32, CALL_STEPS, element_shape=(STEP_FRAMES, spectrum.bands))
         return tf.while_loop(lambda i, _: i < n_steps, step, (0, empty))[1].stack()
 
-    return tf.function(block, jit_compile=True, autograph=False)
+    return tf.function(call, jit_compile=True, autograph=False)
 
 
-def _of_scene(scene: Scene, spectrum: Spectrum, margin: int) -> np.ndarray:
-    """(margin + frames + margin, bands)"""
-    samples = audio.condition(scene.render(spectrum.sample_rate), spectrum.sample_rate)
-    n_rows, overlap = frame_count(len(samples), spectrum.hop_samples) + 2 * margin, 2 * spectrum.reach_hops - 1
-    hops = np.zeros((-(-n_rows // BLOCK_FRAMES) * BLOCK_FRAMES + overlap, spectrum.hop_samples), np.float32)
-    hops[margin + spectrum.reach_hops :].reshape(-1)[: len(samples)] = samples
-    blocks = []
-    for row in range(0, n_rows, BLOCK_FRAMES):
-        n_steps = np.array(-(-min(n_rows - row, BLOCK_FRAMES) // STEP_FRAMES), np.int32)
-        blocks.append(_compiled(spectrum)(hops[row : row + BLOCK_FRAMES + overlap], n_steps).numpy())
-    return np.concatenate(blocks).reshape(-1, spectrum.bands)[:n_rows]
+class _Analyser:
+    """Mixtures on one background differ only near their events, so each step's features are kept by its samples."""
+
+    def __init__(self, spectrum: Spectrum, margin: int) -> None:
+        self._spectrum, self._margin = spectrum, margin
+        self._known: FIFOCache[int, np.ndarray] = FIFOCache(REMEMBERED_BYTES // (4 * STEP_FRAMES * spectrum.bands))
+        self._lock = Lock()
+
+    def of_scene(self, scene: Scene) -> np.ndarray:
+        """(margin + frames + margin, bands)"""
+        rate, hop, reach = self._spectrum.sample_rate, self._spectrum.hop_samples, self._spectrum.reach_hops
+        samples = audio.condition(scene.render(rate), rate)
+        n_rows = frame_count(len(samples), hop) + 2 * self._margin
+        n_steps, step_hops = -(-n_rows // STEP_FRAMES), STEP_FRAMES + 2 * reach - 1
+        hops = np.zeros(((n_steps - 1) * STEP_FRAMES + step_hops, hop), np.float32)
+        hops[self._margin + reach :].reshape(-1)[: len(samples)] = samples
+        steps = [hops[row : row + step_hops] for row in range(0, n_rows, STEP_FRAMES)]
+        keys = [xxh3_128_intdigest(step.data) for step in steps]
+        with self._lock:
+            found = {key: self._known[key] for key in keys if key in self._known}
+        new = {key: step for key, step in zip(keys, steps, strict=True) if key not in found}
+        computed = dict(zip(new, self._of_steps(list(new.values())), strict=True))
+        with self._lock:
+            self._known.update(computed)
+        found |= computed
+        return np.concatenate([found[key] for key in keys])[:n_rows]
+
+    def _of_steps(self, steps: list[np.ndarray]) -> Iterator[np.ndarray]:
+        for first in range(0, len(steps), CALL_STEPS):
+            wanted, call = steps[first : first + CALL_STEPS], np.empty((CALL_STEPS, *steps[0].shape), np.float32)
+            np.stack(wanted, out=call[: len(wanted)])
+            values = _compiled(self._spectrum)(call, np.array(len(wanted), np.int32)).numpy()
+            yield from values[: len(wanted)].copy()  # or what is remembered would hold on to the unwanted steps
 
 
 def _compute(scenes: Sequence[Scene], spectrum: Spectrum, margin: int, path: Path) -> list[int]:
     lengths = []
     files.remove_drafts(path.parent)
     with files.replacing(path) as draft, draft.open("wb") as file:
-        for values in threads.in_order(partial(_of_scene, spectrum=spectrum, margin=margin), scenes):
+        for values in threads.in_order(_Analyser(spectrum, margin).of_scene, scenes):
             file.write(values.data)
             lengths.append(len(values) - 2 * margin)
     return lengths

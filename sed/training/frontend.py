@@ -36,10 +36,9 @@ class FrontEnd(keras.layers.Layer):
         twiddle = np.exp(-2j * np.pi * np.outer(k1, n2) / size)
         second = np.exp(-2j * np.pi * np.outer(n2, n2) / len(n2))
         self._window = window.astype("float32")
-        self._first = np.stack([first.real, first.imag], axis=-1).reshape(len(n1), -1).astype("float32")
-        self._twiddle_same = np.hstack([twiddle.real, twiddle.real]).astype("float32")
-        self._twiddle_swapped = np.hstack([-twiddle.imag, twiddle.imag]).astype("float32")
-        self._second = np.block([[second.real, second.imag], [-second.imag, second.real]]).astype("float32")
+        self._first = np.hstack([first.real, first.imag]).astype("float32")
+        self._twiddle = _as_real(twiddle.ravel())  # (part in, part out, k1 * n2)
+        self._second = _as_real(second)  # (part in, part out, n2, k2)
 
         computed = (k1[:, None] + n2 * (size // len(n2))).ravel()
         _, self._place_of_bin = np.unique(np.minimum(computed, size - computed), return_index=True)
@@ -61,24 +60,27 @@ class FrontEnd(keras.layers.Layer):
         hops = ops.reshape(padded[:, : n_hops * hop], (-1, n_hops, hop))
         return ops.reshape(self.from_hops(hops), (-1, n_hops - 2 * reach + 1, self.spectrum.bands))
 
-    def from_hops(self, hops: Any) -> Any:
-        """(..., hops, hop) -> (frames, bands), without padding: each frame takes `2 * reach_hops` neighbouring hops."""
+    def from_hops(self, hops: Any, *, as_convolutions: bool = False) -> Any:
+        """(..., hops, hop) -> (frames, bands), without padding: each frame takes `2 * reach_hops` neighbouring hops.
+
+        `as_convolutions` spells the same products in operators that LiteRT runs faster, and XLA far slower.
+        """
         length, span = self.spectrum.frame_samples, 2 * self.spectrum.reach_hops
-        rows, columns = len(self._first), len(self._second) // 2
+        rows, columns = len(self._first), self._second.shape[-1]
         joined = ops.concatenate([hops[..., i : (i + 1 - span) or None, :] for i in range(span)], axis=-1)
-        start = self.spectrum.reach_hops * self.spectrum.hop_samples - (length + 1) // 2
-        frames = ops.reshape(joined, (-1, span * self.spectrum.hop_samples))[:, start : start + length] * self._window
-        frames = ops.pad(frames, [[0, 0], [0, rows * columns - length]])
+        frames = ops.reshape(joined, (-1, span * self.spectrum.hop_samples))
+        if spare := frames.shape[1] - length:  # LiteRT would copy the frames even to cut off nothing
+            frames = frames[:, spare // 2 : spare // 2 + length]
+        frames = frames * self._window
+        if short := rows * columns - length:
+            frames = ops.pad(frames, [[0, 0], [0, short]])
 
         x = ops.transpose(ops.reshape(frames, (-1, rows, columns)), (0, 2, 1))  # (frames, n2, n1)
         x = ops.matmul(ops.reshape(x, (-1, rows)), self._first)
         x = ops.transpose(ops.reshape(x, (-1, columns, self._first.shape[1])), (0, 2, 1))
-        x = ops.reshape(x, (-1, *self._twiddle_same.shape))  # (frames, k1, real n2 then imaginary n2)
-        swapped = ops.concatenate([x[:, :, columns:], x[:, :, :columns]], axis=-1)
-        x = x * self._twiddle_same + swapped * self._twiddle_swapped
-        x = ops.matmul(ops.reshape(x, (-1, 2 * columns)), self._second)  # (frames * k1, real k2 then imaginary k2)
-        x = x * x
-        power = ops.reshape(x[:, :columns] + x[:, columns:], (-1, len(self._twiddle_same) * columns))
+        x = ops.reshape(x, (-1, 2, self._twiddle.shape[-1]))  # (frames, real then imaginary, k1 * n2)
+        real, imaginary = self._finish_by_convolutions(x) if as_convolutions else self._finish(x)
+        power = ops.reshape(real * real + imaginary * imaginary, (-1, self._twiddle.shape[-1]))  # (frames, k1 * k2)
 
         if self.spectrum.mel_bands:
             energy = ops.matmul(ops.sqrt(power), self._mel)
@@ -86,9 +88,29 @@ class FrontEnd(keras.layers.Layer):
             energy = ops.take(power, self._place_of_bin.astype("int32"), axis=1)
         return ops.log(ops.maximum(energy, self.floor))
 
+    def _finish(self, x: Any) -> list[Any]:
+        """The twiddle and the second DFT."""
+        columns = self._second.shape[-1]
+        x = x[:, :1] * self._twiddle[0] + x[:, 1:] * self._twiddle[1]
+        x = ops.transpose(ops.reshape(x, (-1, 2, x.shape[-1] // columns, columns)), (0, 2, 1, 3))
+        return [ops.reshape(x, (-1, 2 * columns)) @ np.vstack(self._second[:, part]) for part in range(2)]
+
+    def _finish_by_convolutions(self, x: Any) -> list[Any]:
+        """A kernel of three taps that slides over a real and an imaginary part multiplies them by a complex number."""
+        (cosine, sine), (minus_sine, _) = self._twiddle
+        kernel, columns = np.stack([sine, cosine, minus_sine])[None, :, :, None], self._second.shape[-1]
+        x = ops.depthwise_conv(ops.reshape(x, (-1, 1, *x.shape[1:])), kernel, padding="same")
+        x = ops.reshape(x, (-1, 2, x.shape[-1] // columns, columns))
+        return [ops.conv(x, self._second[:, part, None]) for part in range(2)]
+
     def compute_output_shape(self, shape: tuple[int | None, int | None]) -> tuple[int | None, ...]:
         frames = None if shape[1] is None else frame_count(shape[1], self.spectrum.hop_samples)
         return shape[0], frames, self.spectrum.bands
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"spectrum": asdict(self.spectrum)}
+
+
+def _as_real(factors: np.ndarray) -> np.ndarray:
+    """Complex factors -> (2, 2, ...): what the real and the imaginary part of a number add to each part of a product."""
+    return np.array([[factors.real, factors.imag], [-factors.imag, factors.real]], "float32")

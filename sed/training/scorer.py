@@ -23,9 +23,18 @@ def _convolve(x: tf.Tensor, kernel: tf.Tensor, dilation: int) -> tf.Tensor:
     return tf.reshape(out, (x.shape[0], -1, units))
 
 
-DIRECT = sliding.Operations(  # one TFLite operator each
+def _filter_bank(images: tf.Tensor, filters: tf.Tensor) -> tf.Tensor:
+    # LiteRT's int8 kernels take eight channels at a time, so a filter's neighbouring bins are made its channels.
+    (height, width, _, n_filters), batch, bins = filters.shape, images.shape[0], images.shape[2]
+    rows, n_outputs = tf.reshape(images, (-1, bins)), bins - width + 1
+    shifted = tf.reshape(tf.concat([rows[:, j : j + n_outputs] for j in range(width)], 1), (-1, width, n_outputs))
+    images = tf.reshape(tf.transpose(shifted, (0, 2, 1)), (batch, -1, n_outputs, width))
+    return tf.nn.conv2d(images, tf.reshape(filters, (height, 1, width, n_filters)), strides=1, padding="VALID")
+
+
+DIRECT = sliding.Operations(  # TFLite's own convolution and pooling
     _convolve,
-    filter_bank=lambda images, filters: tf.nn.conv2d(images, filters, strides=1, padding="VALID"),
+    _filter_bank,
     max_pool=lambda x, frames, bins: tf.nn.max_pool2d(x, (frames, bins), (1, bins), "VALID"),
 )
 
@@ -90,7 +99,7 @@ class WindowScorer(Scorer):
         by_front_end = []
         for i, layer in enumerate(self.front_ends):
             spare = self._reach - layer.spectrum.reach_hops
-            frames = layer.from_hops(hops[spare : -spare or None])
+            frames = layer.from_hops(hops[spare : -spare or None], as_convolutions=True)
             if past := self._before + self._after:
                 frames = tf.concat([state[f"frames{i}"] + layer.log_floor, frames], axis=0)
                 new_state[f"frames{i}"] = frames[-past:] - layer.log_floor
