@@ -103,7 +103,8 @@ class Stream:
         self._detector, self._name, self._sample_rate = detector, name, sample_rate
         self._conditioner = audio.Conditioner(sample_rate, info.sample_rate)
         self._decoder = info.decoding.stream() if decode else None
-        self._runner = (litert.InSegments if recording else litert.AtOnce)(detector.graph)
+        self._live = recording is None
+        self._runner = (litert.AtOnce if self._live else litert.InSegments)(detector.graph)
         self._before_start = info.delay_frames  # the first scores belong to no frame
         self._part_hop = np.zeros(0, np.float32)
         self._samples_in = self._hops_in = 0
@@ -114,7 +115,8 @@ class Stream:
         samples = as_float(samples)
         if samples.ndim != 1:
             raise InputError(f"a stream takes mono samples of shape (samples,), not {samples.shape}")
-        check_samples(self._name, samples, first_sample=self._samples_in, sample_rate=self._sample_rate)
+        if self._live:  # a recording's samples were checked as they were read
+            check_samples(self._name, samples, first_sample=self._samples_in, sample_rate=self._sample_rate)
         self._samples_in += len(samples)
         return self._advance(samples, last=False)
 

@@ -55,6 +55,10 @@ class ChannelMixer:
         return first + sum(block[:, channel] - first for channel in live[1:]) / np.float32(len(live))
 
 
+def chunk_samples(sample_rate: int) -> int:
+    return sample_rate // 10
+
+
 class OffsetRemover:
     """Subtracts a microphone's DC offset, which the Hamming window would spread over every band.
 
@@ -66,7 +70,7 @@ class OffsetRemover:
     SPAN_CHUNKS, OPENING_CHUNKS = 21, 5
 
     def __init__(self, sample_rate: int) -> None:
-        self._chunk = sample_rate // 10
+        self._chunk = chunk_samples(sample_rate)
         self._held = np.zeros(0, np.float32)  # the unfinished chunk
         self._sent = 0  # how many of those samples have been returned already
         self._past: np.ndarray | None = None  # (SPAN_CHUNKS + 1, 2): each chunk's mean and deviation

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from sed.audio.conditioning import ChannelMixer, Conditioner, as_float, check_format, check_samples
+from sed.audio.conditioning import ChannelMixer, Conditioner, as_float, check_format, check_samples, chunk_samples
 from sed.audio.unfinished_wav import reopened_if_unfinished
 from sed.errors import InputError
 
@@ -70,8 +70,9 @@ def _unless_absent(error: OSError) -> None:
         raise error
 
 
-def _block_samples(channels: int) -> int:
-    return MONO_BLOCK_SAMPLES if channels == 1 else BLOCK_SAMPLES
+def _block_samples(channels: int, sample_rate: int) -> int:
+    """Mono blocks hold whole chunks of the `OffsetRemover`, which then need not copy them."""
+    return BLOCK_SAMPLES if channels > 1 else MONO_BLOCK_SAMPLES - MONO_BLOCK_SAMPLES % chunk_samples(sample_rate)
 
 
 def open_array(samples: np.ndarray, sample_rate: int) -> Source:
@@ -81,7 +82,7 @@ def open_array(samples: np.ndarray, sample_rate: int) -> Source:
         raise InputError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
     columns = samples[:, None] if samples.ndim == 1 else samples
     check_format("the array of (samples, channels)", sample_rate, columns.shape[1])
-    step = _block_samples(columns.shape[1])
+    step = _block_samples(columns.shape[1], int(sample_rate))
     blocks = (columns[start : start + step] for start in range(0, len(columns), step))
     return Source("the array", int(sample_rate), columns.shape[1], len(columns) / sample_rate, blocks)
 
@@ -119,7 +120,8 @@ class _ForwardFile(soundfile.SoundFile):
 def _open_soundfile(path: Path, start_s: float, end_s: float | None) -> Iterator[Source]:
     def blocks(file: soundfile.SoundFile, left: int) -> Iterator[np.ndarray]:
         dtype = "int16" if file.subtype == "PCM_16" else "float32"  # NumPy converts several times faster
-        while len(block := file.read(min(_block_samples(file.channels), left), dtype=dtype, always_2d=True)):
+        step = _block_samples(file.channels, file.samplerate)
+        while len(block := file.read(min(step, left), dtype=dtype, always_2d=True)):
             left -= len(block)
             yield as_float(block)
 

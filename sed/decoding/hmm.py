@@ -39,26 +39,28 @@ class Viterbi:
     def __init__(self, switch_penalties: Sequence[float], lag_frames: int) -> None:
         self._penalties = np.array(switch_penalties, float)[:, None]
         self._lag_frames = lag_frames
-        self._behind: np.ndarray | None = None  # (chains, states): each path's log probability minus the best's
-        self._unsettled: list[np.ndarray] = []  # `_behind` after each such frame
+        self._behind: np.ndarray | float = 0.0  # (chains, states): each path's log probability minus the best's
+        self._unsettled: list[np.ndarray] = []  # once there is any, one array of `_behind` after each such frame
 
     def push(self, emissions: np.ndarray, *, last: bool = False) -> np.ndarray:
         """(frames, chains, states) log likelihoods -> (frames settled by now, chains) states."""
-        settled = [np.zeros((0, len(self._penalties)), int)]
-        for frame in emissions:
+        totals, from_best = emissions.astype(float), -self._penalties.repeat(emissions.shape[2], axis=1)
+        for total in totals:
             # With one penalty for all switches, a path either stays or comes from the best state.
-            total = frame if self._behind is None else np.maximum(self._behind, -self._penalties) + frame
-            self._behind = total - total.max(axis=1, keepdims=True)
-            self._unsettled.append(self._behind)
-            if len(self._unsettled) == 2 * self._lag_frames:
-                settled.append(self._trace_back()[: self._lag_frames])
-                del self._unsettled[: self._lag_frames]
-        if last and self._unsettled:
-            settled.append(self._trace_back())
+            total += np.maximum(self._behind, from_best)
+            total -= np.maximum.reduce(total, axis=1, keepdims=True)
+            self._behind = total
+        unsettled, settled = np.concatenate([*self._unsettled, totals]), [np.zeros((0, len(self._penalties)), int)]
+        while len(unsettled) >= 2 * self._lag_frames:
+            settled.append(self._trace_back(unsettled[: 2 * self._lag_frames])[: self._lag_frames])
+            unsettled = unsettled[self._lag_frames :]
+        if last and len(unsettled):
+            settled.append(self._trace_back(unsettled))
+        self._unsettled = [unsettled]
         return np.concatenate(settled)
 
-    def _trace_back(self) -> np.ndarray:
-        behind = np.array(self._unsettled)  # (frames, chains, states)
+    def _trace_back(self, behind: np.ndarray) -> np.ndarray:
+        """(frames, chains, states) -> (frames, chains) states."""
         best = behind.argmax(axis=2)
         # For each state, the latest frame up to now from which a path would rather switch into it than stay.
         frames = np.arange(len(behind))[:, None, None]
