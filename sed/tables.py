@@ -1,11 +1,14 @@
 """Result tables for a terminal, Markdown and spreadsheets. In each, a user's label stays plain text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Columns = Mapping[str, Sequence[object]]
 
 
 def printable(text: str) -> str:
@@ -22,7 +25,7 @@ def spreadsheet_text(text: str) -> str:
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
 
 
-def as_text(table: "pd.DataFrame") -> str:
+def as_text(table: "pd.DataFrame | Columns") -> str:
     return _tabulated(table, printable, "simple")
 
 
@@ -35,13 +38,15 @@ def as_csv(table: "pd.DataFrame") -> str:
     return safe.rename(columns=spreadsheet_text).to_csv(index=False, float_format="%.4f", lineterminator="\n")
 
 
-def _tabulated(table: "pd.DataFrame", escape: Callable[[str], str], style: str) -> str:
+def _tabulated(table: "pd.DataFrame | Columns", escape: Callable[[str], str], style: str) -> str:
+    from tabulate import tabulate
+
     def shown(cell: object, column: str) -> str:
         if isinstance(cell, float):
             return "" if cell != cell else f"{cell:.{1 if re.search('percent|f_score_sd', column) else 3}f}"
         return escape(str(cell))
 
-    cells = table.apply(lambda column: column.map(lambda cell: shown(cell, column.name)))
-    align = ["right" if dtype.kind in "fi" else "left" for dtype in table.dtypes]
-    headers = [escape(column) for column in table.columns]
-    return cells.to_markdown(index=False, headers=headers, tablefmt=style, disable_numparse=True, colalign=align)
+    columns = {name: list(column) for name, column in table.items()}
+    rows = zip(*([shown(cell, name) for cell in column] for name, column in columns.items()), strict=True)
+    align = ["right" if all(isinstance(cell, Real) for cell in column) else "left" for column in columns.values()]
+    return tabulate(list(rows), list(map(escape, columns)), style, disable_numparse=True, colalign=align)

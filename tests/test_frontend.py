@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from sed.corpora.corpus import Clip, Recording
-from sed.corpora.mixing import Mixing, mixtures
+from sed.corpora.mixing import Mixing, draw, mixtures
 from sed.training import datasets, features
 from sed.training.frontend import FrontEnd
 from sed.training.settings import Spectrum
@@ -39,6 +39,13 @@ def test_matches_librosa_above_the_floor(spectrum, gain, clip):
     assert (difference.max() if spectrum.mel_bands else np.quantile(difference, 0.999)) < 1e-3
 
 
+@pytest.mark.parametrize("spectrum", SPECTRA, ids=str)
+def test_the_exported_operators_compute_the_same(spectrum):
+    hops = np.random.default_rng(0).uniform(-0.1, 0.1, (20, spectrum.hop_samples)).astype(np.float32)
+    plain, exported = (FrontEnd(spectrum).from_hops(hops, as_convolutions=form) for form in (False, True))
+    np.testing.assert_allclose(exported, plain, atol=1e-3)
+
+
 @pytest.mark.parametrize("spectrum", SPECTRA[:2], ids=str)
 def test_the_floor_is_near_16_bit_rounding_noise(spectrum):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 40_000) / 32768
@@ -66,6 +73,16 @@ def test_cached_features_are_the_layers_and_windows_are_centred(corpus):
     active = cached.values[cached.targets(["babycry"]) == 1]
     assert sorted(windows[classes == 1, 2, 0]) == sorted(active[:, 0])
     assert len(active) * 0.02 == pytest.approx(sum(e.offset - e.onset for s in scenes for e in s.events), abs=0.08)
+
+
+@pytest.mark.parametrize("remembered_bytes", [features.REMEMBERED_BYTES, 30_000])
+def test_mixtures_that_share_a_background_keep_their_own_features(corpus, remembered_bytes, monkeypatch):
+    monkeypatch.setattr(features, "REMEMBERED_BYTES", remembered_bytes)
+    data, rng = corpus.splits["train"], np.random.RandomState(remembered_bytes)
+    scenes = draw(rng, "gunshot", data.events["gunshot"], data.backgrounds[:2], count=8, duration_s=40, prefix="m")
+    cached = features.load(scenes, Spectrum())
+    for scene, rows in zip(scenes, cached.rows, strict=True):
+        np.testing.assert_allclose(cached.values[rows], by_librosa(scene.render(16_000), Spectrum()), atol=1e-3)
 
 
 def test_the_cache_serves_only_the_same_audio_and_settings(corpus, tmp_path):

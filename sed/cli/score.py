@@ -1,9 +1,8 @@
 """sedlite score"""
 
 import json
+import math
 from argparse import Namespace
-
-import pandas as pd
 
 from sed import labels, tables
 from sed.metrics import dcase
@@ -24,5 +23,5 @@ def run(arguments: Namespace) -> None:
             {"class": "pooled"} | scores.pooled.as_dict(),
             {"class": "class average"} | scores.class_average,
         ]
-        table = pd.DataFrame(rows, dtype=object)
+        table = {column: [row.get(column, math.nan) for row in rows] for column in rows[0]}  # pandas is slow to import
         print(f"{scores.protocol}; {len(reference)} recording(s)\n{tables.as_text(table)}\n")

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from sed import audio, threads
-from sed.compact.layers import Past, silence_before
+from sed.compact.layers import CausalConv, Past, silence_before
 from sed.corpora.corpus import Scene
 from sed.events import frame_count
 from sed.training.features import front_end
@@ -57,12 +57,13 @@ class CausalScorer(Scorer):
     def _scores(self, log_mel: tf.Tensor, past: Past) -> tf.Tensor:
         """Walks the stored model's own layers, so a run keeps working when `network.build` changes."""
         start, *hidden, output = self.network.layers
-        values = {id(start.output): log_mel}
-        for depth, layer in enumerate(hidden):
+        values, scope = {id(start.output): log_mel}, None
+        for layer in hidden:
             x = keras.tree.map_structure(lambda source: values[id(source)], layer.input)
-            # The exporter quantises this scope. The features span too wide a range, so their first layer is outside.
-            with tf.name_scope("network") if depth > 2 else nullcontext():
+            with tf.name_scope(scope) if scope else nullcontext():
                 values[id(layer.output)] = x[0] + x[1] if isinstance(layer, keras.layers.Add) else layer.stream(x, past)
+            if isinstance(layer, CausalConv):  # the features span too wide a range for int8, but its output does not
+                scope = "network"  # the exporter quantises this scope
         x = values[id(output.input)]
         x = tf.sigmoid(tf.nn.bias_add(tf.matmul(tf.reshape(x, (-1, x.shape[-1])), output.kernel), output.bias))
         return (1 - STARTING_SHARE) * x[:, : output.units // 2] + STARTING_SHARE * x[:, output.units // 2 :]

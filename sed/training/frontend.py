@@ -93,7 +93,7 @@ class FrontEnd(keras.layers.Layer):
         columns = self._second.shape[-1]
         x = x[:, :1] * self._twiddle[0] + x[:, 1:] * self._twiddle[1]
         x = ops.transpose(ops.reshape(x, (-1, 2, x.shape[-1] // columns, columns)), (0, 2, 1, 3))
-        return [ops.reshape(x, (-1, 2 * columns)) @ np.vstack(self._second[:, part]) for part in range(2)]
+        return [ops.reshape(x, (-1, 2 * columns)) @ self._second[:, part].reshape(-1, columns) for part in range(2)]
 
     def _finish_by_convolutions(self, x: Any) -> list[Any]:
         """A kernel of three taps that slides over a real and an imaginary part multiplies them by a complex number."""
@@ -112,5 +112,5 @@ class FrontEnd(keras.layers.Layer):
 
 
 def _as_real(factors: np.ndarray) -> np.ndarray:
-    """Complex factors -> (2, 2, ...): what the real and the imaginary part of a number add to each part of a product."""
+    """Complex factors -> (2, 2, ...): what a number's real and imaginary parts add to each part of the product."""
     return np.array([[factors.real, factors.imag], [-factors.imag, factors.real]], "float32")
