@@ -27,11 +27,12 @@ def test_the_float_file_matches_keras(run, float_file, clip):
 
 
 def test_only_the_networks_are_int8(int8_export, float_file):
-    types = {}
+    front_end, rest = {}, {}
     for name, tensors in graph.operations(graph.unpack(int8_export.path.read_bytes())):
-        types.setdefault(name, set()).add(tensors[-1].type)
-    assert types["CONV_2D"] == {graph.schema.TensorType.INT8}
-    assert types["FULLY_CONNECTED"] == types["LOG"] == types["SOFTMAX"] == {graph.schema.TensorType.FLOAT32}
+        (rest if "LOG" in front_end else front_end).setdefault(name, set()).add(tensors[-1].type)
+    assert rest["CONV_2D"] == {graph.schema.TensorType.INT8}
+    floats = [front_end["CONV_2D"], front_end["FULLY_CONNECTED"], front_end["LOG"], rest["SOFTMAX"]]
+    assert floats == 4 * [{graph.schema.TensorType.FLOAT32}]
     assert int8_export.path.stat().st_size < 0.5 * float_file.stat().st_size
 
 
