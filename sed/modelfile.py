@@ -1,5 +1,6 @@
 """What a sedlite .tflite file says about itself, and the checks that it is one."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ METADATA_NAME = b"sedlite"
 CHECKSUM_NAME = b"sedlite_crc32"
 MAX_MODEL_BYTES = 512 << 20  # the largest CNN of Espi et al. takes 220 MB
 MAX_METADATA_BYTES = 1 << 22
+MAX_STATE_VALUES = 1 << 24
 
 
 class State(Struct, frozen=True):
@@ -27,7 +29,11 @@ class State(Struct, frozen=True):
 
     input: str
     output: str
-    shape: tuple[Annotated[int, Meta(ge=1)], ...]
+    shape: Annotated[tuple[Annotated[int, Meta(ge=1)], ...], Meta(min_length=1)]
+
+    def __post_init__(self) -> None:
+        if math.prod(self.shape) > MAX_STATE_VALUES:
+            raise ValueError(f"a state holds more than {MAX_STATE_VALUES:,} values")
 
 
 class ModelInfo(Struct, frozen=True):

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -92,11 +93,18 @@ def test_a_failed_check_leaves_no_file(run, tmp_path, float_file, monkeypatch):
 def test_per_tensor_weights(sedlite, run, tmp_path):
     assert sedlite("export", run.folder, "--out", tmp_path / "m.tflite", "--int8", "--per-tensor").status == 0
     operations = graph.operations(graph.unpack((tmp_path / "m.tflite").read_bytes()))
-    assert {len(tensors[1].quantization.scale) for name, tensors in operations if name == "CONV_2D"} == {1}
+    kernels = [tensors[1] for name, tensors in operations if name == "CONV_2D"]
+    assert {len(one.quantization.scale) for one in kernels if one.type == graph.schema.TensorType.INT8} == {1}
 
 
 def newer(content):
     return graph.with_metadata(graph.unpack(content), json.dumps({"format_version": 2, "other": 1}).encode())
+
+
+def with_state(shape, content):
+    stored = json.loads(content[modelfile.metadata_spans(content)[modelfile.METADATA_NAME]])
+    stored["states"][0]["shape"] = shape
+    return graph.with_metadata(graph.unpack(content), json.dumps(stored).encode())
 
 
 def foreign(content):
@@ -113,6 +121,8 @@ def flipped(content):
         (newer, "newer format (2)"),
         (foreign, "foreign"),
         (flipped, "damaged"),
+        (partial(with_state, []), "damaged"),
+        (partial(with_state, [10**6, 10**6]), "damaged"),
         (lambda content: content[:-100], "damaged"),
         (lambda content: content[:40], "damaged"),
         (lambda content: b"", "not a sedlite model"),
