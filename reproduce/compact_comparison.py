@@ -76,8 +76,8 @@ def comparison(experiments: Experiments, rare: Path | None) -> Result:
         rows += on_rare_sounds(load(rare), Mixing(test=4) if experiments.budget_name == "smoke" else Mixing())
     table = pd.DataFrame(rows, columns=["corpus", "measure", "compact", "baseline"])
     described = (
-        f"the baseline is the Espi CNN that validation picks ({experiments.protocol}), and on rare sounds the shipped"
-        f" wang2017 (test mixtures, the mean of the classes; {dcase.event_protocol()})"
+        f"the baseline is the Espi CNN that validation picks, the long run included ({experiments.protocol}), and on"
+        f" rare sounds the shipped wang2017 (test mixtures, the mean of the classes; {dcase.event_protocol()})"
     )
     return Result("The compact detector against the papers' systems", described, table)
 
